@@ -1,0 +1,27 @@
+/** Splits `items` into runs that weigh at most `maxBytes` each. A heavier item gets a run of its own. */
+export function* batches<T>(items: Iterable<T>, sizeOf: (item: T) => number, maxBytes: number): Generator<T[]> {
+  let batch: T[] = [];
+  let bytes = 0;
+  for (const item of items) {
+    // Each item also costs its name and framing, so that a run of empty files is bounded too.
+    const size = sizeOf(item) + 1024;
+    if (batch.length > 0 && bytes + size > maxBytes) {
+      yield batch;
+      [batch, bytes] = [[], 0];
+    }
+    batch.push(item);
+    bytes += size;
+  }
+  if (batch.length > 0) yield batch;
+}
+
+/** Runs `work` on every item, `width` at a time, drawing items only as they are needed. */
+export async function inParallel<T>(items: Iterable<T>, width: number, work: (item: T) => Promise<unknown>) {
+  const queue = Iterator.from(items);
+  const lanes = Array.from({ length: width }, async () => {
+    for (const item of queue) await work(item);
+  });
+  // No lane may still be writing when a failure reaches the caller.
+  await Promise.allSettled(lanes);
+  await Promise.all(lanes);
+}

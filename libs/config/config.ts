@@ -1,0 +1,116 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { UserError } from '../errors.ts';
+import { commandLine } from '../input/argv.ts';
+import { limits } from '../input/limits-schema.ts';
+import { parse } from '../input/parse.ts';
+import { readYaml } from '../input/yaml.ts';
+import type { Listener } from '../listener.ts';
+import { storedSecret } from '../secrets.ts';
+import { homeOf } from './home.ts';
+import { type ModelSettings, modelsFile, resolveModels } from './models.ts';
+
+/** Programs that the model may start. The sandbox is what contains them; this list keeps the model on task. */
+const DEFAULT_COMMANDS = [
+  ...['python', 'python3', 'pytest', 'ruff', 'mypy', 'black'],
+  ...['node', 'npm', 'npx', 'tsc', 'go', 'gofmt', 'cargo', 'java', 'mvn', 'make'],
+  ...['ls', 'cat', 'head', 'tail', 'wc', 'grep', 'find', 'diff', 'sort', 'echo', 'chmod'],
+];
+
+const configFile = z.strictObject({
+  ...modelsFile,
+  limits,
+  commands: z.array(commandLine).prefault(DEFAULT_COMMANDS),
+  sandbox: z
+    .strictObject({
+      memoryMb: z.int().min(64).default(4096),
+      processes: z.int().min(8).default(512),
+      readOnly: z.array(z.string().startsWith('/')).default([]),
+    })
+    .prefault({}),
+  verification: z.strictObject({ seconds: z.number().positive().max(86_400).default(300) }).prefault({}),
+  slots: z
+    .strictObject({
+      planner: z.int().min(1).default(256),
+      executor: z.int().min(1).default(16),
+      verifier: z.int().min(1).default(4),
+    })
+    .prefault({}),
+});
+
+const port = z.coerce.number().int().min(0).max(65_535);
+
+const environment = z.object({
+  CHELA_CONFIG: z.string().optional(),
+  CHELA_DATABASE_URL: z.string().optional(),
+  CHELA_NATS_URL: z.string().optional(),
+  CHELA_TOKEN: z
+    .string()
+    .regex(/^[!-~]+$/, 'use printable ASCII without spaces')
+    .optional(),
+  CHELA_SERVICE_TOKEN: z.string().optional(),
+  CHELA_BIND: z.string().default('127.0.0.1'),
+  CHELA_PORT: port.default(7700),
+  CHELA_GRPC_PORT: port.default(0),
+  CHELA_ROUTER_ADDRESS: z
+    .string()
+    .regex(/.:\d+$/, 'expected HOST:PORT')
+    .default('127.0.0.1:7702'),
+  CHELA_MEMORY_ADDRESS: z
+    .string()
+    .regex(/.:\d+$/, 'expected HOST:PORT')
+    .default('127.0.0.1:7703'),
+});
+
+export interface Config extends Omit<z.output<typeof configFile>, keyof typeof modelsFile> {
+  home: string;
+  models: ModelSettings;
+  databaseUrl: string | undefined;
+  natsUrl: string | undefined;
+  /** The owner's token for the gateway, when it is not the one made at first start. */
+  token: string | undefined;
+  /** What the services show each other. */
+  serviceToken: string;
+  routerAddress: string;
+  memoryAddress: string;
+  listeners: Record<'http' | 'grpc' | 'router' | 'memory', Listener>;
+  /** All services run on the owner's machine, so a task may name that machine's toolchain and dependencies. */
+  local: boolean;
+}
+
+export function loadConfig(variables: NodeJS.ProcessEnv = process.env): Config {
+  const set = Object.fromEntries(Object.entries(variables).filter(([, value]) => value));
+  const env = parse(environment, set, 'The environment');
+  const home = homeOf(variables);
+  const path = env.CHELA_CONFIG ?? join(home, 'config.yaml');
+  const file = parse(configFile, env.CHELA_CONFIG || existsSync(path) ? readYaml(path) : {}, path);
+  const listener = (at: number | string, setting: string): Listener => ({
+    host: env.CHELA_BIND,
+    port: Number(String(at).split(':').at(-1)),
+    setting,
+  });
+  return {
+    ...file,
+    home,
+    models: resolveModels(file, set),
+    databaseUrl: env.CHELA_DATABASE_URL,
+    natsUrl: env.CHELA_NATS_URL,
+    token: env.CHELA_TOKEN,
+    serviceToken: env.CHELA_SERVICE_TOKEN ?? storedSecret(home, 'service-token'),
+    routerAddress: env.CHELA_ROUTER_ADDRESS,
+    memoryAddress: env.CHELA_MEMORY_ADDRESS,
+    listeners: {
+      http: listener(env.CHELA_PORT, '--port'),
+      grpc: listener(env.CHELA_GRPC_PORT, 'CHELA_GRPC_PORT'),
+      router: listener(env.CHELA_ROUTER_ADDRESS, 'CHELA_ROUTER_ADDRESS'),
+      memory: listener(env.CHELA_MEMORY_ADDRESS, 'CHELA_MEMORY_ADDRESS'),
+    },
+    local: false,
+  };
+}
+
+export function required(value: string | undefined, variable: string): string {
+  if (!value) throw new UserError(`${variable} is not set. Set it, or use \`chela up\`, which brings its own servers.`);
+  return value;
+}

@@ -1,0 +1,40 @@
+import type { Failure, FailureKind } from '#proto/failure';
+
+export type Refusal =
+  'invalid' | 'not_found' | 'conflict' | 'too_large' | 'unauthenticated' | 'forbidden' | 'unavailable';
+
+/** A refusal that a person can act on. Its message names the cause and the remedy, and is shown without a stack. */
+export class UserError extends Error {
+  readonly refusal: Refusal;
+
+  constructor(message: string, refusal: Refusal = 'invalid') {
+    super(message);
+    this.refusal = refusal;
+  }
+}
+
+/** An expected failure of a step. It becomes the step's result, and the model reads it. */
+export class StepError extends Error {
+  readonly failure: Failure;
+
+  constructor(kind: FailureKind, message: string) {
+    super(message);
+    this.failure = { kind, message };
+  }
+}
+
+/** For values that an invariant guarantees, such as a message field that its sender always sets. */
+export function present<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw new Error(`Broken invariant: ${what} is missing`);
+  return value;
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system or database error, such as ENOENT. */
+export function codeOf(error: unknown): unknown {
+  return error instanceof Error && 'code' in error ? error.code : undefined;
+}

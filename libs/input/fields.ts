@@ -1,0 +1,19 @@
+import { z } from 'zod';
+import { normalizePath } from '../workspace/paths.ts';
+
+/** Text, also where YAML read a bare number. */
+export const text = z.union([z.string(), z.number().transform(String)], {
+  error: ({ input }) =>
+    input === undefined ? undefined : 'expected text. Put quotes around a value that contains ": "',
+});
+
+/** A list, where one item may stand alone. */
+export const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((input) => (Array.isArray(input) ? input : [input]), z.array(item).max(200)).default([]);
+
+/** A path or glob inside the workspace. */
+export const workspacePath = text.transform((path, context) => {
+  const normal = normalizePath(path);
+  if (normal === undefined) context.addIssue(`"${path}" is not inside the workspace. Use a relative path without ".."`);
+  return normal ?? path;
+});

@@ -1,0 +1,21 @@
+import { z } from 'zod';
+import type { Limits } from '#proto/spec';
+
+export const DEFAULT_LIMITS: Limits = { rounds: 8, calls: 100, minutes: 15, stepSeconds: 60, tokens: 1_000_000 };
+
+const WEEK_MINUTES = 7 * 24 * 60;
+
+/** The limits that a task or the configuration sets. */
+export const limits = z
+  .strictObject({
+    rounds: z.int().min(1).max(1000),
+    calls: z.int().min(0).max(10_000),
+    minutes: z.number().positive().max(WEEK_MINUTES),
+    stepSeconds: z
+      .number()
+      .positive()
+      .max(WEEK_MINUTES * 60),
+    tokens: z.int().min(0),
+  })
+  .partial()
+  .default({});

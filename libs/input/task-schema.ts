@@ -1,0 +1,44 @@
+import { isAbsolute } from 'node:path';
+import { z } from 'zod';
+import { acceptanceCheck } from './checks-schema.ts';
+import { listOf, text, workspacePath } from './fields.ts';
+import { limits } from './limits-schema.ts';
+import { savedPlan } from './plan-schema.ts';
+
+const task = z.strictObject({
+  goal: text.refine((goal) => goal.trim() !== '', 'is empty. Say what the task should achieve.'),
+  role: text.default(''),
+  scope: listOf(workspacePath),
+  protect: listOf(workspacePath),
+  constraints: listOf(text),
+  deliverables: listOf(workspacePath),
+  accept: listOf(acceptanceCheck),
+  limits,
+  plan: savedPlan.optional(),
+  replan: z.boolean().default(false),
+});
+
+const host = z.strictObject({
+  root: z.string().refine(isAbsolute, 'expected an absolute path'),
+  dependencies: z.array(workspacePath).max(1000),
+  env: z.record(z.string(), z.string()),
+});
+
+const sentWorkspace = z
+  .strictObject(
+    { files: z.record(z.string(), z.string()).optional(), upload: z.hash('sha256').optional(), host: host.optional() },
+    {
+      error: ({ code }) =>
+        code === 'invalid_type'
+          ? 'expected { "files": { PATH: TEXT } } or { "upload": ID }, never a path on the server'
+          : undefined,
+    },
+  )
+  .refine(({ files, upload }) => !(files && upload), 'give "files" or "upload", not both');
+
+/** A task as the API takes it. */
+export const submittedTask = task.extend({ workspace: sentWorkspace.default({}) });
+export type SubmittedTask = z.output<typeof submittedTask>;
+
+/** A task as a file states it, where the workspace may also be a folder beside the file. */
+export const taskFile = task.extend({ workspace: z.union([z.string(), sentWorkspace]).default('.') });

@@ -1,0 +1,16 @@
+import { messageOf, UserError } from './errors.ts';
+
+export interface Listener {
+  host: string;
+  /** 0 picks a free port. */
+  port: number;
+  /** What the user changes to move this listener. */
+  setting: string;
+}
+
+export function cannotListen({ host, port, setting }: Listener, error: unknown): UserError {
+  const cause = messageOf(error).includes('EADDRINUSE') ? 'the port is already in use' : messageOf(error);
+  return new UserError(
+    `Cannot listen on ${host}:${port}: ${cause}. Choose another port with ${setting} (0 picks a free one).`,
+  );
+}

@@ -1,0 +1,18 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+
+export const searchPath = (path = process.env.PATH ?? ''): string[] => [...new Set(path.split(':').filter(isAbsolute))];
+
+export function isProgram(file: string): boolean {
+  try {
+    if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return false;
+    accessSync(file, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function findProgram(name: string, folders = searchPath()): string | undefined {
+  return folders.map((folder) => join(folder, name)).find(isProgram);
+}

@@ -1,0 +1,33 @@
+/** Stands for an earlier step's result, or for the part of it that a JSON Pointer names. */
+export interface Reference {
+  $from: string | number;
+  path?: unknown;
+}
+
+const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
+const isReference = (value: unknown): value is Reference =>
+  isObject(value) && ['string', 'number'].includes(typeof value.$from);
+
+/** The ids of the steps that `value` refers to. */
+export function referencesIn(value: unknown): string[] {
+  if (isReference(value)) return [String(value.$from)];
+  return isObject(value) ? Object.values(value).flatMap(referencesIn) : [];
+}
+
+export function replaceReferences(value: unknown, resolve: (reference: Reference) => unknown): unknown {
+  if (isReference(value)) return resolve(value);
+  if (Array.isArray(value)) return value.map((item) => replaceReferences(item, resolve));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, replaceReferences(item, resolve)]));
+}
+
+/** The step that a reference means: the latest with that id, or else the one with that number. */
+export function findStep<T extends { number: number; step?: { id: string } | undefined }>(
+  steps: readonly T[],
+  name: string | number,
+): T | undefined {
+  return (
+    steps.findLast(({ step }) => step?.id === String(name)) ??
+    steps.find(({ number }) => String(number) === String(name))
+  );
+}

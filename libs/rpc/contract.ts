@@ -1,0 +1,25 @@
+/** The shape of a method in a generated service definition. */
+export interface Method<Request, Response> {
+  path: string;
+  requestStream: boolean;
+  responseStream: boolean;
+  requestSerialize(value: Request): Buffer;
+  requestDeserialize(bytes: Buffer): Request;
+  responseSerialize(value: Response): Buffer;
+  responseDeserialize(bytes: Buffer): Response;
+}
+
+export type Contract = Record<string, Method<unknown, unknown>>;
+export type RequestOf<M extends Method<unknown, unknown>> = ReturnType<M['requestDeserialize']>;
+export type ResultOf<M extends Method<unknown, unknown>> = M['responseStream'] extends true
+  ? AsyncIterable<ReturnType<M['responseDeserialize']>>
+  : Promise<ReturnType<M['responseDeserialize']>>;
+
+/** The largest file, with room for its framing. */
+export const MAX_MESSAGE_BYTES = 72 << 20;
+
+export const CHANNEL_OPTIONS = {
+  'grpc.max_receive_message_length': MAX_MESSAGE_BYTES,
+  'grpc-node.max_session_memory': 512,
+  'grpc.enable_channelz': 0,
+};

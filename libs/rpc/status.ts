@@ -1,0 +1,17 @@
+import { status } from '@grpc/grpc-js';
+import type { Refusal } from '../errors.ts';
+
+/** A refusal keeps its meaning across gRPC. */
+export const STATUS_OF: Record<Refusal, status> = {
+  invalid: status.INVALID_ARGUMENT,
+  not_found: status.NOT_FOUND,
+  conflict: status.FAILED_PRECONDITION,
+  too_large: status.RESOURCE_EXHAUSTED,
+  unauthenticated: status.UNAUTHENTICATED,
+  forbidden: status.PERMISSION_DENIED,
+  unavailable: status.UNAVAILABLE,
+};
+
+export function refusalOf(code: status): Refusal | undefined {
+  return (Object.keys(STATUS_OF) as Refusal[]).find((refusal) => STATUS_OF[refusal] === code);
+}

@@ -1,0 +1,125 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+import { LRUCache } from 'lru-cache';
+import type { Config } from '../config/config.ts';
+import { StepError } from '../errors.ts';
+import { findProgram } from '../programs.ts';
+import { MAX_WORKSPACE_BYTES } from '../workspace/paths.ts';
+import { filesystemOf } from './filesystem.ts';
+import { BoundedOutput } from './output.ts';
+import type { Command, Exit, Limit, Sandbox } from './sandbox.ts';
+import { findToolchain, type Toolchain } from './toolchain.ts';
+import { type Quota, watchQuota } from './watchdog.ts';
+
+const OUTPUT_END_BYTES = 256 << 10;
+
+const ISOLATION = [
+  '--unshare-all',
+  '--unshare-user',
+  '--disable-userns',
+  '--cap-drop',
+  'ALL',
+  '--die-with-parent',
+  '--new-session',
+  '--hostname',
+  'sandbox',
+];
+
+const ENVIRONMENT = {
+  HOME: '/tmp/home',
+  LANG: 'C.UTF-8',
+  TERM: 'dumb',
+  CI: 'true',
+  NO_COLOR: '1',
+  PAGER: 'cat',
+  PYTHONDONTWRITEBYTECODE: '1',
+  // What a command printed before it was stopped is often the only clue.
+  PYTHONUNBUFFERED: '1',
+};
+
+const unavailable = (cause: string, remedy: string) =>
+  new StepError('setup_failed', `The sandbox is unavailable: ${cause}. ${remedy}`);
+
+/** Runs commands in Linux namespaces, with the user's own toolchain mounted read-only. */
+export function bubblewrap({ sandbox, commands, home }: Pick<Config, 'sandbox' | 'commands' | 'home'>): Sandbox {
+  const toolchains = new LRUCache<string, Toolchain>({ max: 100, ttl: 5000 });
+
+  function toolchainOf({ argv: [program = ''], host }: Command): Toolchain {
+    const key = JSON.stringify([program, host?.env]);
+    let toolchain = toolchains.get(key);
+    if (!toolchain) {
+      const names = [program, ...commands.flatMap(([name]) => name ?? [])].filter((name) => !name.includes('/'));
+      toolchain = findToolchain(names, host?.env ?? process.env);
+      toolchain.paths.push(...sandbox.readOnly);
+      toolchains.set(key, toolchain);
+    }
+    return toolchain;
+  }
+
+  return {
+    async run(command) {
+      command.signal.throwIfAborted();
+      const bwrap = findProgram('bwrap');
+      if (!bwrap)
+        throw unavailable(
+          'bubblewrap (bwrap) is not on PATH',
+          'Install it with `apt install bubblewrap`; it needs Linux.',
+        );
+      const toolchain = toolchainOf(command);
+      const memoryBytes = sandbox.memoryMb * 2 ** 20;
+      const args = [
+        ...[...ISOLATION, '--info-fd', '3'],
+        ...filesystemOf(command, toolchain, { home, tempBytes: memoryBytes / 2 }),
+        ...Object.entries({ ...ENVIRONMENT, ...toolchain.env, ...command.env }).flatMap((variable) => [
+          '--setenv',
+          ...variable,
+        ]),
+        // The kernel counts threads as processes, so its limit is only a backstop behind the watchdog.
+        ...[
+          '--',
+          '/usr/bin/prlimit',
+          '--core=0',
+          `--data=${memoryBytes}`,
+          `--nproc=${sandbox.processes * 4}`,
+          `--fsize=${MAX_WORKSPACE_BYTES}`,
+        ],
+        // The command's errors join its output, in order. That leaves standard error to the sandbox itself.
+        ...['--', '/bin/sh', '-c', 'exec "$@" 2>&1', 'sh', ...command.argv],
+      ];
+      return supervise(bwrap, args, command, sandbox);
+    },
+  };
+}
+
+async function supervise(bwrap: string, args: string[], { timeoutMs, signal }: Command, quota: Quota): Promise<Exit> {
+  using guards = new DisposableStack();
+  const child = spawn(bwrap, args, { stdio: ['ignore', 'pipe', 'pipe', 'pipe'], env: {} });
+  const [output, complaint] = [new BoundedOutput(OUTPUT_END_BYTES), new BoundedOutput(500)];
+  child.stdout?.on('data', (chunk) => output.add(chunk));
+  child.stderr?.on('data', (chunk) => complaint.add(chunk));
+
+  let exceeded: Limit | undefined;
+  // Killing bubblewrap ends the sandbox's process namespace, and with it every process, however detached.
+  const kill = () => child.kill('SIGKILL');
+  const stop = (limit: Limit) => {
+    if (kill()) exceeded ??= limit;
+  };
+  guards.use(setTimeout(stop, timeoutMs, 'time'));
+  signal.addEventListener('abort', kill);
+  guards.defer(() => signal.removeEventListener('abort', kill));
+  (child.stdio[3] as Readable).on('data', (info) => {
+    const initPid = /"child-pid": (\d+)/.exec(String(info))?.[1];
+    if (initPid) guards.use(watchQuota(Number(initPid), quota, stop));
+  });
+
+  const [code] = await once(child, 'close');
+  signal.throwIfAborted();
+  if (code && complaint.text()) {
+    throw unavailable(
+      complaint.text().trim(),
+      'Chela needs bubblewrap 0.8 or later, and user namespaces; `chela doctor` checks both.',
+    );
+  }
+  return { code: code ?? 137, output: output.text(), exceeded };
+}

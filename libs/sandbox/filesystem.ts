@@ -1,0 +1,57 @@
+import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { isInside } from '../workspace/paths.ts';
+import { type Command, rootOf } from './sandbox.ts';
+import { SYSTEM_FOLDERS, type Toolchain } from './toolchain.ts';
+
+/** The parts of /etc that programs need and that hold no secret. */
+const PUBLIC_ETC =
+  /^(alternatives|ld\.so\..*|localtime|passwd|group|hosts|nsswitch\.conf|os-release|mime\.types|protocols|services|fonts|python3.*|java.*)$/;
+
+function systemMounts(): string[] {
+  const folders = SYSTEM_FOLDERS.filter((folder) => existsSync(folder)).flatMap((folder) =>
+    lstatSync(folder).isSymbolicLink() ? ['--symlink', readlinkSync(folder), folder] : ['--ro-bind', folder, folder],
+  );
+  const etc = [
+    ...readdirSync('/etc').filter((name) => PUBLIC_ETC.test(name)),
+    'ssl/certs',
+    'maven/m2.conf',
+    'maven/logging',
+  ];
+  return [...folders, ...etc.flatMap((name) => readOnly(`/etc/${name}`))];
+}
+
+const readOnly = (path: string) => ['--ro-bind-try', path, path];
+
+let system: string[] | undefined;
+
+/** The bubblewrap arguments that build all that a command can see. It starts from nothing: what is not named is absent. */
+export function filesystemOf(
+  command: Command,
+  toolchain: Toolchain,
+  { home, tempBytes }: { home: string; tempBytes: number },
+): string[] {
+  const root = rootOf(command.host);
+  const dependencies = (command.host?.dependencies ?? []).map((path) => join(root, path));
+  // The copy covers the user's folder, so a toolchain inside that folder is mounted after it.
+  const inner = toolchain.paths.filter((path) => isInside(path, root) && isInstallation(path));
+  const outer = toolchain.paths.filter((path) => path !== root && !isInside(path, root));
+  const exposesHome = [...SYSTEM_FOLDERS, ...outer].some((path) => isInside(home, path));
+  system ??= systemMounts();
+  return [
+    ...system,
+    ...['--proc', '/proc', '--dev', '/dev'],
+    ...['/tmp', '/dev/shm'].flatMap((path) => ['--size', String(tempBytes), '--tmpfs', path]),
+    ...['--dir', '/tmp/home'],
+    ...outer.flatMap(readOnly),
+    ...toolchain.links.entries().flatMap(([link, target]) => (isInside(link, root) ? [] : ['--symlink', target, link])),
+    ...(exposesHome ? ['--tmpfs', home, '--remount-ro', home] : []),
+    ...['--bind', command.dir, root, '--chdir', root],
+    ...[...new Set([...dependencies, ...inner])].flatMap(readOnly),
+    ...(command.mounts ?? []).flatMap(({ from, to, writable }) => [writable ? '--bind' : '--ro-bind', from, to]),
+    ...['--remount-ro', '/dev', '--remount-ro', '/'],
+  ];
+}
+
+/** Tells an environment that lives in the user's folder from the project's own `bin` and `lib`, which come from the copy. */
+const isInstallation = (path: string) => ['pyvenv.cfg', 'conda-meta'].some((mark) => existsSync(join(path, mark)));

@@ -1,0 +1,45 @@
+import type { Host } from '#proto/workspace';
+
+export interface Mount {
+  from: string;
+  to: string;
+  writable?: boolean;
+}
+
+export interface Command {
+  argv: string[];
+  /** The copy of the workspace. It is the working directory, and the only place where writes last. */
+  dir: string;
+  host: Host | undefined;
+  env?: Record<string, string>;
+  mounts?: Mount[];
+  timeoutMs: number;
+  signal: AbortSignal;
+}
+
+export type Limit = 'time' | 'memory' | 'processes';
+
+export interface Exit {
+  /** 127 when the program does not exist, and 128 plus its number after a signal. */
+  code: number;
+  /** Standard output and error, interleaved. Of a long output, both ends. */
+  output: string;
+  /** Set when the command was killed for passing a limit. */
+  exceeded?: Limit | undefined;
+}
+
+export interface Sandbox {
+  /**
+   * Runs one command with no network and no terminal. When it returns, no process of the command is left.
+   * Throws a `StepError` of kind `setup_failed` when there is no sandbox: nothing ever runs on the host instead.
+   */
+  run(command: Command): Promise<Exit>;
+}
+
+/** Where commands find the workspace. */
+export const rootOf = (host: Host | undefined): string => host?.root || '/workspace';
+
+export function describeLimit(limit: Limit, timeoutMs: number): string {
+  if (limit === 'time') return `It was stopped after ${timeoutMs / 1000} s, its time limit.`;
+  return `It was stopped for using too ${limit === 'memory' ? 'much memory' : 'many processes'}.`;
+}

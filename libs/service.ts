@@ -1,0 +1,39 @@
+import { BlobStore } from './blobs.ts';
+import { Bus } from './bus/bus.ts';
+import { type Config, required } from './config/config.ts';
+import { createLog, type Log } from './log.ts';
+import { Database } from './postgres/database.ts';
+import { startTracing, type Tracing } from './tracing.ts';
+
+/** What a service is built from. Whatever it opens here is closed, in reverse order, when the service stops. */
+export interface Resources {
+  log: Log;
+  tracing: Tracing;
+  use: AsyncDisposableStack['use'];
+  blobs(): BlobStore;
+  bus(): Promise<Bus>;
+  database(): Promise<Database>;
+}
+
+/** Builds a service with `wire`. If that fails halfway, nothing stays open. */
+export async function startService<T extends object>(
+  name: string,
+  config: Config,
+  wire: (resources: Resources) => Promise<T>,
+): Promise<T & AsyncDisposable> {
+  await using opened = new AsyncDisposableStack();
+  const use = opened.use.bind(opened);
+  const log = createLog(name);
+  let store: BlobStore | undefined;
+  const blobs = () => (store ??= use(new BlobStore(config.memoryAddress, config.serviceToken)));
+  const service = await wire({
+    log,
+    tracing: use(await startTracing(name)),
+    use,
+    blobs,
+    bus: async () => use(await Bus.connect(required(config.natsUrl, 'CHELA_NATS_URL'), name, blobs())),
+    database: async () => use(await Database.open(required(config.databaseUrl, 'CHELA_DATABASE_URL'), name, log)),
+  });
+  const running = opened.move();
+  return { ...service, [Symbol.asyncDispose]: () => running.disposeAsync() };
+}

@@ -1,0 +1,84 @@
+import { execFile } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { FileLock } from '../file-lock.ts';
+import { Checkout } from './checkout.ts';
+import type { BlobReader, Snapshot } from './snapshot.ts';
+
+const MAX_IDLE = 4;
+
+/** Removes whatever a sandbox made, read-only folders and paths too long to name included. */
+async function erase(path: string): Promise<void> {
+  await promisify(execFile)('/bin/sh', ['-c', 'chmod -R u+rwX "$0" 2>/dev/null; rm -rf "$0"', path], {
+    env: { PATH: '/usr/bin:/bin' },
+  });
+}
+
+export interface Folder extends AsyncDisposable {
+  dir: string;
+}
+
+/** A worker's folders on disk: checkouts, kept for reuse, and scratch folders. */
+export class Checkouts implements AsyncDisposable {
+  readonly #dir: string;
+  readonly #lock: FileLock;
+  readonly #blobs: BlobReader;
+  readonly #idle: { baseId: string; checkout: Checkout }[] = [];
+
+  /** Takes the first numbered folder under `home` that no live worker holds, and clears what a dead one left there. */
+  static async open(home: string, blobs: BlobReader): Promise<Checkouts> {
+    for (let number = 1; ; number++) {
+      const dir = join(home, 'work', String(number));
+      mkdirSync(dir, { recursive: true, mode: 0o700 });
+      const lock = FileLock.tryExclusive(`${dir}.lock`);
+      if (!lock) continue;
+      for (const name of readdirSync(dir)) await erase(join(dir, name));
+      return new Checkouts(dir, lock, blobs);
+    }
+  }
+
+  private constructor(dir: string, lock: FileLock, blobs: BlobReader) {
+    this.#dir = dir;
+    this.#lock = lock;
+    this.#blobs = blobs;
+  }
+
+  /** Lends `work` a fresh copy of `snapshot`. */
+  async use<T>(snapshot: Snapshot, work: (checkout: Checkout) => Promise<T>): Promise<T> {
+    const checkout = await this.#freshCopy(snapshot);
+    try {
+      return await work(checkout);
+    } finally {
+      this.#idle.push({ baseId: snapshot.baseId, checkout });
+      if (this.#idle.length > MAX_IDLE)
+        await Promise.all(this.#idle.splice(0, 1).map((idle) => erase(idle.checkout.dir)));
+    }
+  }
+
+  /** An empty folder outside every workspace. */
+  scratch(): Folder {
+    const dir = mkdtempSync(join(this.#dir, 'scratch-'));
+    return { dir, [Symbol.asyncDispose]: () => erase(dir) };
+  }
+
+  async #freshCopy(snapshot: Snapshot): Promise<Checkout> {
+    const related = this.#idle.findLastIndex(({ baseId }) => baseId === snapshot.baseId);
+    const [idle] = related === -1 && this.#idle.length < MAX_IDLE ? [] : this.#idle.splice(Math.max(related, 0), 1);
+    const checkout = idle?.checkout ?? new Checkout(mkdtempSync(join(this.#dir, 'copy-')), this.#blobs);
+    try {
+      await checkout.reset(snapshot);
+      return checkout;
+    } catch (error) {
+      await erase(checkout.dir);
+      // The last command may have left something that cannot be undone file by file.
+      if (idle) return this.#freshCopy(snapshot);
+      throw error;
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await erase(this.#dir);
+    this.#lock[Symbol.dispose]();
+  }
+}
