@@ -1,0 +1,66 @@
+import { hashOf } from '#libs/blobs';
+import { UserError } from '#libs/errors';
+import { type Database, packBytes } from '#libs/postgres/database';
+import { groupCommit } from '#libs/postgres/group-commit';
+import { MAX_MESSAGE_BYTES } from '#libs/rpc/contract';
+import type { Blob } from '#proto/workspace';
+
+// Rows go in by hash order, so that two writers with blobs in common cannot deadlock.
+const INSERT = {
+  name: 'insert-blobs',
+  text: `insert into blobs
+         select decode(hash, 'hex'), substring($2::bytea from start for length)
+         from unnest($1::text[], $3::int[], $4::int[]) as given (hash, start, length)
+         order by hash on conflict do nothing`,
+};
+
+const BY_HASH = `from unnest($1::text[]) as wanted (hex), lateral (select content from blobs where hash = decode(hex, 'hex') limit 1) as blob`;
+
+const SELECT = {
+  name: 'select-blobs',
+  text: `select hex as hash, case when sum(octet_length(content)) over () <= ${MAX_MESSAGE_BYTES} then content end as content ${BY_HASH}`,
+};
+
+const MEASURE = { name: 'measure-blobs', text: `select hex as hash, octet_length(content) as size ${BY_HASH}` };
+
+/** Up to this size, writes of different callers share one commit. */
+const SMALL_BYTES = 256 << 10;
+
+function distinctHashes(hashes: string[]): string[] {
+  if (hashes.some((hash) => !/^[\da-f]{64}$/.test(hash)))
+    throw new UserError('A blob is named by its SHA-256, in lower-case hex.');
+  return [...new Set(hashes)];
+}
+
+export function blobTable(database: Database) {
+  const insert = (blobs: Blob[]) =>
+    database.query(INSERT, [blobs.map(({ hash }) => hash), ...packBytes(blobs.map(({ content }) => content))]);
+  const insertTogether = groupCommit<Blob[], unknown>((writes) => insert(writes.flat()), 64);
+
+  return {
+    async put(blobs: Blob[]): Promise<void> {
+      const forged = blobs.find(({ hash, content }) => hash !== hashOf(content));
+      if (forged)
+        throw new UserError(
+          `The content of blob ${forged.hash} has another hash. Did the file change while it was being sent?`,
+        );
+      const bytes = blobs.reduce((sum, { content }) => sum + content.length, 0);
+      await (bytes <= SMALL_BYTES ? insertTogether(blobs) : insert(blobs));
+    },
+
+    async get(hashes: string[]): Promise<Blob[]> {
+      const wanted = distinctHashes(hashes);
+      const blobs = await database.query<Blob>(SELECT, [wanted]);
+      if (blobs.length < wanted.length)
+        throw new UserError(`${wanted.length - blobs.length} of the blobs asked for do not exist.`, 'not_found');
+      if (blobs.some(({ content }) => !content))
+        throw new UserError('These blobs are too large for one answer. Ask for fewer.', 'too_large');
+      return blobs;
+    },
+
+    async measure(hashes: string[]): Promise<Record<string, number>> {
+      const rows = await database.query<{ hash: string; size: number }>(MEASURE, [distinctHashes(hashes)]);
+      return Object.fromEntries(rows.map(({ hash, size }) => [hash, size]));
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import type { Config } from '#libs/config/config';
+import { type Call, serveRpc } from '#libs/rpc/server';
+import { startService } from '#libs/service';
+import { MemoryServiceService } from '#proto/memory';
+import { blobTable } from './blob-table.ts';
+
+export function start(config: Config) {
+  return startService('memory', config, async ({ database, tracing, log, use }) => {
+    const blobs = blobTable(await database());
+
+    /** Only work done for a task is traced. */
+    const traced = <T>(name: string, count: number, { traceparent: parent }: Call, work: () => Promise<T>) =>
+      parent ? tracing.span(name, { parent, attributes: { 'chela.blobs': count } }, work) : work();
+
+    const server = await serveRpc(
+      MemoryServiceService,
+      {
+        putBlobs: (request, call) =>
+          traced('put blobs', request.blobs.length, call, () => blobs.put(request.blobs).then(() => ({}))),
+        getBlobs: ({ hashes }, call) =>
+          traced('get blobs', hashes.length, call, async () => ({ blobs: await blobs.get(hashes) })),
+        measureBlobs: async ({ hashes }) => ({ sizes: await blobs.measure(hashes) }),
+      },
+      { listener: config.listeners.memory, token: config.serviceToken, log },
+    );
+    return { address: use(server).address };
+  });
+}

@@ -1,0 +1,47 @@
+import type { Bus } from '#libs/bus/bus';
+import { abortSubject } from '#libs/bus/subjects';
+import type { TaskState } from './core/state.ts';
+
+/** A reader also looks by itself this often, since NATS may lose the news. */
+const POLL_MS = 2000;
+
+/** Tells readers on every replica that the log has grown, and workers that their work is no longer wanted. */
+export function announceChange(bus: Bus, before: TaskState | undefined, state: TaskState): void {
+  bus.nats.publish(`changed.${state.id}.${state.ended ? 'settled' : 'moved'}`, String(state.seq));
+  if (state.ended && state.ended.state !== 'succeeded' && before?.open.length)
+    bus.nats.publish(abortSubject(state.id, state.seq));
+}
+
+/** News of one task. It only ever wakes the reader: what happened is read from the log. */
+export class Changes implements Disposable {
+  readonly #unsubscribe: () => void;
+  #seq: number | undefined;
+  #wake = () => {};
+
+  constructor(bus: Bus, id: string, interest: 'settled' | '*') {
+    const subscription = bus.nats.subscribe(`changed.${id}.${interest}`, {
+      callback: (error, message) => {
+        if (!error) this.#seq = Number(message.string());
+        this.#wake();
+      },
+    });
+    this.#unsubscribe = () => subscription.unsubscribe();
+  }
+
+  /** Resolves to the sequence number that the task has reached, or to nothing when it is time to look anyway. */
+  async next(maxMs = POLL_MS): Promise<number | undefined> {
+    if (this.#seq === undefined) {
+      const { promise, resolve } = Promise.withResolvers<void>();
+      using _timer = setTimeout(resolve, Math.min(maxMs, POLL_MS));
+      this.#wake = resolve;
+      await promise;
+    }
+    const seq = this.#seq;
+    this.#seq = undefined;
+    return seq;
+  }
+
+  [Symbol.dispose](): void {
+    this.#unsubscribe();
+  }
+}

@@ -1,0 +1,74 @@
+import type { Bus } from '#libs/bus/bus';
+import type { Database } from '#libs/postgres/database';
+import type { Call, Handlers } from '#libs/rpc/server';
+import type { RouterServiceService } from '#proto/router';
+import type { Task } from '#proto/task';
+import { Changes } from './changes.ts';
+import { type Input, noSuchTask } from './core/decide.ts';
+import type { TaskState } from './core/state.ts';
+import { reportOf, taskOf } from './core/view.ts';
+import { readEvents, readTaskPage } from './store/read.ts';
+import { toolCatalogue } from './store/tool-sets.ts';
+import type { Tasks } from './tasks.ts';
+
+const MAX_WAIT_SECONDS = 3600;
+
+/** An id goes into NATS subjects and queries, so anything but a plain word is refused at the door. */
+function checked(id: string): string {
+  if (!/^[\da-z]{1,40}$/.test(id)) throw noSuchTask();
+  return id;
+}
+
+export function routerHandlers(tasks: Tasks, database: Database, bus: Bus): Handlers<RouterServiceService> {
+  const catalogue = toolCatalogue(database);
+  const apply = (id: string, input: Input) => tasks.apply(checked(id), input);
+
+  async function find(id: string, seq?: number): Promise<TaskState> {
+    const state = await tasks.load(checked(id), seq);
+    if (!state) throw noSuchTask();
+    return state;
+  }
+
+  /** Listens before `first` runs, so that no news falls between the two. */
+  async function settled(id: string, seconds: number, call: Call, first: () => Promise<TaskState>): Promise<Task> {
+    if (!(seconds > 0)) return taskOf(await first());
+    const untilMs = Date.now() + Math.min(seconds, MAX_WAIT_SECONDS) * 1000;
+    using changes = new Changes(bus, checked(id), 'settled');
+    let state = await first();
+    while (!state.ended && Date.now() < untilMs && !call.gone)
+      state = await find(id, await changes.next(untilMs - Date.now()));
+    return taskOf(state);
+  }
+
+  return {
+    async createTask({ id, spec, traceparent, waitSeconds }, call) {
+      const task = { id, spec, traceparent, toolSets: await catalogue.current() };
+      return settled(id, waitSeconds, call, () => apply(id, { type: 'submit', task }));
+    },
+    getTask: ({ id, waitSeconds }, call) => settled(id, waitSeconds, call, () => find(id)),
+    getReport: async ({ id }) => reportOf(await find(id)),
+    cancelTask: async ({ id }) => taskOf(await apply(id, { type: 'cancel' })),
+    retryTask: async ({ id }) => taskOf(await apply(id, { type: 'retry' })),
+    tellTask: async ({ id, text }) => taskOf(await apply(id, { type: 'tell', text })),
+
+    async listTasks(request) {
+      const page = await readTaskPage(database, { ...request, before: request.before && checked(request.before) });
+      return {
+        tasks: await Promise.all(page.map(async ({ id, seq, summary }) => summary ?? taskOf(await find(id, seq)))),
+      };
+    },
+
+    async *watchTask({ id, after }, call) {
+      using changes = new Changes(bus, checked(id), '*');
+      for (let seen = after, state = await find(id); !call.gone; state = await find(id, await changes.next())) {
+        const events = state.seq > seen ? await readEvents(database, id, seen) : [];
+        yield* events;
+        seen = events.at(-1)?.seq ?? seen;
+        if (events.length > 0 ? events.at(-1)?.fact?.$case === 'ended' : state.ended) return;
+      }
+    },
+
+    announceTools: (toolSet) => catalogue.announce(toolSet).then(() => ({})),
+    checkReady: () => catalogue.current().then(() => ({})),
+  };
+}

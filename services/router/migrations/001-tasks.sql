@@ -1,0 +1,30 @@
+-- One row a task: its version, and when to look at it again. All else follows from `events`. Times are Unix milliseconds.
+create table tasks (
+  id text collate "C" primary key,
+  number bigint generated always as identity unique,
+  seq int not null,
+  state text not null,
+  moved_at bigint not null,
+  -- The next deadline or retry. Like `wake_at`, it is null once the task has ended.
+  due_at bigint,
+  wake_at bigint,
+  -- An ended task's `Task` message, so that a listing replays nothing.
+  summary bytea
+) with (fillfactor = 80);
+
+create index on tasks (wake_at) where wake_at is not null;
+create index on tasks (state, number);
+
+create table events (
+  task_id text collate "C" not null,
+  seq int not null,
+  -- An `Event` message.
+  body bytea compression lz4 not null,
+  primary key (task_id, seq)
+);
+
+create table tool_sets (
+  name text primary key,
+  -- A `ToolSet` message.
+  body bytea not null
+);

@@ -1,0 +1,59 @@
+import { type Database, packBytes } from '#libs/postgres/database';
+import { groupCommit } from '#libs/postgres/group-commit';
+import { Event } from '#proto/events';
+import { Task } from '#proto/task';
+import { dueTimeOf } from '../core/pending.ts';
+import { taskOf } from '../core/view.ts';
+import type { Append } from '../tasks.ts';
+import { QUIET_MS } from './wake.ts';
+
+// Rows are locked in id order, so two replicas cannot deadlock. `wake_at` only ever moves closer here:
+// most appends then change no indexed column, and Postgres updates the row in place.
+const APPEND = {
+  name: 'append-events',
+  text: `
+    with batch as (
+      select *, case when due_at is not null then least(due_at, moved_at + ${QUIET_MS}) end as wake_at
+      from unnest($1::text[], $2::int[], $3::int[], $4::text[], $5::bigint[], $6::bigint[], $7::bytea[])
+        as given (id, expected, seq, state, moved_at, due_at, summary)
+    ), created as (
+      insert into tasks (id, seq, state, moved_at, due_at, wake_at, summary)
+      select id, seq, state, moved_at, due_at, wake_at, summary from batch where expected = 0 order by id
+      on conflict do nothing returning id
+    ), locked as (
+      select id from tasks where id = any($1) order by id for update
+    ), moved as (
+      update tasks set seq = batch.seq, state = batch.state, moved_at = batch.moved_at, due_at = batch.due_at,
+        wake_at = case when batch.wake_at is not null then least(tasks.wake_at, batch.wake_at) end, summary = batch.summary
+      from batch join locked using (id)
+      where tasks.id = batch.id and tasks.seq = batch.expected returning tasks.id
+    ), won as (
+      select id from created union all select id from moved
+    ), logged as (
+      insert into events
+      select id, seq, substring($10::bytea from start for length)
+      from unnest($8::text[], $9::int[], $11::int[], $12::int[]) as given (id, seq, start, length) join won using (id)
+    )
+    select id from won`,
+};
+
+/** Appends the events of many tasks in one statement, each guarded by its task's sequence number. */
+export function eventAppender(database: Database): (append: Append) => Promise<boolean> {
+  return groupCommit(async (appends: Append[]) => {
+    const events = appends.flatMap(({ events, state }) => events.map((event) => ({ id: state.id, event })));
+    const won = await database.query<{ id: string }>(APPEND, [
+      appends.map(({ state }) => state.id),
+      appends.map(({ state, events }) => state.seq - events.length),
+      appends.map(({ state }) => state.seq),
+      appends.map(({ state }) => state.ended?.state ?? 'running'),
+      appends.map(({ events }) => events[0]?.atMs),
+      appends.map(({ state }) => dueTimeOf(state)),
+      appends.map(({ state }) => state.ended && Buffer.from(Task.encode(taskOf(state)).finish())),
+      events.map(({ id }) => id),
+      events.map(({ event }) => event.seq),
+      ...packBytes(events.map(({ event }) => Event.encode(event).finish())),
+    ]);
+    const ids = new Set(won.map(({ id }) => id));
+    return appends.map(({ state }) => ids.has(state.id));
+  }, 256);
+}

@@ -1,0 +1,27 @@
+import type { Database } from '#libs/postgres/database';
+
+/** A task that has been quiet for this long has its commands sent again, and ever more rarely as the quiet lasts. */
+export const QUIET_MS = 3000;
+const MAX_QUIET_MS = 30_000;
+export const WAKE_PAGE = 200;
+
+const CLAIM = {
+  name: 'claim-tasks',
+  text: `
+    update tasks set wake_at = least(
+      case when due_at > $1 then due_at end,
+      $1 + least(greatest(($1 - moved_at) / 2, ${QUIET_MS}), ${MAX_QUIET_MS}))
+    where id = any(array(select id from tasks where wake_at <= $1 order by wake_at limit ${WAKE_PAGE} for update skip locked))
+    returning id, due_at <= $1 or moved_at <= $1 - ${QUIET_MS} as needy`,
+};
+
+/** Takes a page of the tasks whose time has come, and sets their next. Those that are quiet or due are `needy`. */
+export const claimTasks = (database: Database, nowMs: number) =>
+  database.query<{ id: string; needy: boolean }>(CLAIM, [nowMs]);
+
+const WAKE_ALL = {
+  name: 'wake-tasks',
+  text: 'update tasks set wake_at = $1 where id = any(array(select id from tasks where wake_at > $1 for update skip locked))',
+};
+
+export const wakeAllTasks = (database: Database, atMs: number) => database.query(WAKE_ALL, [atMs]);

@@ -1,0 +1,86 @@
+import { LRUCache } from 'lru-cache';
+import { messageOf, present, UserError } from '#libs/errors';
+import type { Log } from '#libs/log';
+import type { Event } from '#proto/events';
+import { decide, type Input } from './core/decide.ts';
+import { evolve } from './core/evolve.ts';
+import { type Command, pending } from './core/pending.ts';
+import type { TaskState } from './core/state.ts';
+
+const CACHED_TASKS = 4096;
+
+/** Events, with the state that they led to. */
+export interface Append {
+  events: Event[];
+  state: TaskState;
+}
+
+/** All that a router needs from the world. */
+export interface Ports {
+  nowMs(): number;
+  read(id: string, afterSeq: number): Promise<Event[]>;
+  /** Commits the events, unless the task has moved on since the one before them. */
+  append(append: Append): Promise<boolean>;
+  /** May be lost: the sweeper sends again. */
+  send(state: TaskState, command: Command, resent: boolean): void;
+  committed(before: TaskState | undefined, append: Append): void;
+  log: Log;
+}
+
+/** Runs the pure core against the log. Any replica may take any input: its cache is a guess that the log corrects. */
+export function createTasks(ports: Ports) {
+  const cache = new LRUCache<string, TaskState>({ max: CACHED_TASKS });
+  const queues = new Map<string, Promise<unknown>>();
+
+  /** The task as the log has it now, or from the cache if that has reached `seq`. */
+  async function load(id: string, seq = Infinity): Promise<TaskState | undefined> {
+    const cached = cache.get(id);
+    if (cached && cached.seq >= seq) return cached;
+    const state = (await ports.read(id, cached?.seq ?? 0)).reduce<TaskState | undefined>(evolve, cached);
+    if (state && state.seq > (cache.get(id)?.seq ?? 0)) cache.set(id, state);
+    return state;
+  }
+
+  function outcomeOf(state: TaskState | undefined, input: Input): Event[] | UserError {
+    try {
+      return decide(state, input, ports.nowMs());
+    } catch (error) {
+      if (error instanceof UserError) return error;
+      ports.log('A task broke an invariant and is parked', error, { task: state?.id });
+      return decide(state, { type: 'park', reason: messageOf(error) }, ports.nowMs());
+    }
+  }
+
+  async function commit(id: string, input: Input): Promise<TaskState> {
+    for (let before = cache.get(id), guessing = true; ; before = await load(id), guessing = false) {
+      const events = outcomeOf(before, input);
+      if (events instanceof UserError || events.length === 0) {
+        // Nothing to append means no version check, so only the log's own state may ignore or refuse an input.
+        if (guessing) continue;
+        if (events instanceof UserError) throw events;
+        const unchanged = present(before, 'the task');
+        if (input.type === 'tick') for (const command of pending(unchanged)) ports.send(unchanged, command, true);
+        return unchanged;
+      }
+      const state = present(events.reduce<TaskState | undefined>(evolve, before), 'the task');
+      if (!(await ports.append({ events, state }))) continue;
+      cache.set(id, state);
+      for (const command of pending(state, before?.seq)) ports.send(state, command, false);
+      ports.committed(before, { events, state });
+      return state;
+    }
+  }
+
+  /** Resolves once what the input led to is committed and its commands are sent. One task's inputs take turns. */
+  function apply(id: string, input: Input): Promise<TaskState> {
+    const applied = (queues.get(id) ?? Promise.resolve()).then(() => commit(id, input));
+    const leave = () => queues.get(id) === turn && queues.delete(id);
+    const turn: Promise<unknown> = applied.then(leave, leave);
+    queues.set(id, turn);
+    return applied;
+  }
+
+  return { apply, load };
+}
+
+export type Tasks = ReturnType<typeof createTasks>;

@@ -1,0 +1,59 @@
+import type { Msg } from '@nats-io/transport-node';
+import type { Bus } from '#libs/bus/bus';
+import { addressOf, commandSubject, PLANNER_QUEUE, VERIFIER_QUEUE } from '#libs/bus/subjects';
+import { messageOf, UserError } from '#libs/errors';
+import type { Log } from '#libs/log';
+import { ExecutorServiceService } from '#proto/executor';
+import { PlannerServiceService } from '#proto/planner';
+import { VerifierServiceService } from '#proto/verifier';
+import type { Result } from './core/decide.ts';
+import type { Command } from './core/pending.ts';
+import type { TaskState } from './core/state.ts';
+import { traceparentOf } from './spans.ts';
+import type { Tasks } from './tasks.ts';
+
+const { plan } = PlannerServiceService;
+const { execute } = ExecutorServiceService;
+const { verify } = VerifierServiceService;
+
+function encode({ kind, request }: Command): Buffer {
+  if (kind === 'plan') return plan.requestSerialize(request);
+  return kind === 'step' ? execute.requestSerialize(request) : verify.requestSerialize(request);
+}
+
+/** The subject decides what a result is, so only those who may publish as a verifier can deliver a verdict. */
+function decode(queue: string, body: Buffer): Result {
+  if (queue === PLANNER_QUEUE) return { kind: 'plan', value: plan.responseDeserialize(body) };
+  if (queue === VERIFIER_QUEUE) return { kind: 'verify', value: verify.responseDeserialize(body) };
+  return { kind: 'step', value: execute.responseDeserialize(body) };
+}
+
+/** Waits for no acknowledgement: a command that does not arrive is sent again, like one that is lost later. */
+export async function sendCommand(bus: Bus, state: TaskState, command: Command, resent: boolean): Promise<void> {
+  const payload = await bus.seal({ body: encode(command), traceparent: traceparentOf(state), resent });
+  bus.nats.publish(commandSubject({ ...command, task: state.id }), payload);
+}
+
+/** Takes workers' results. An empty reply tells the worker that its result is committed, or no longer wanted. */
+export function receiveResults(bus: Bus, tasks: Tasks, log: Log): Disposable {
+  async function receive(message: Msg): Promise<string> {
+    const { queue, task, seq } = addressOf(message.subject);
+    try {
+      const { body } = await bus.open(message.data);
+      await tasks.apply(task, { type: 'result', queue, seq, result: decode(queue, body) });
+      return '';
+    } catch (error) {
+      if (error instanceof UserError && error.refusal === 'not_found') return '';
+      log('Cannot take a result', error, { task });
+      return messageOf(error);
+    }
+  }
+
+  const subscription = bus.nats.subscribe('result.>', {
+    queue: 'routers',
+    callback(error, message) {
+      if (!error) void receive(message).then((reply) => bus.nats.isClosed() || message.respond(reply));
+    },
+  });
+  return { [Symbol.dispose]: () => subscription.unsubscribe() };
+}

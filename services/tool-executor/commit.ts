@@ -1,0 +1,33 @@
+import { StepError } from '#libs/errors';
+import { someOf } from '#libs/text';
+import { sizeProblem } from '#libs/workspace/paths';
+import { changePolicy } from '#libs/workspace/policy';
+import type { Snapshot } from '#libs/workspace/snapshot';
+import type { StepResult } from '#proto/plan';
+import type { TaskSpec } from '#proto/spec';
+import type { Draft } from './draft.ts';
+
+const MAX_LISTED = 50;
+
+/** Commits all of a step's changes, or none of them if the task forbids one. */
+export async function commit(before: Snapshot, files: Draft, spec: TaskSpec): Promise<Partial<StepResult>> {
+  const after = files.snapshot;
+  if (after.id === before.id) return {};
+  const changed = new Set(after.differences(before).map(({ path }) => path));
+
+  const objectionTo = changePolicy(spec);
+  const objections: string[] = [];
+  for (const difference of after.differences().filter(({ path }) => changed.has(path))) {
+    const escapes = difference.after?.kind === 'symlink' && (await files.targetOf(difference.after)) === undefined;
+    const objection = escapes
+      ? `${difference.path} is a link that leads out of the workspace.`
+      : objectionTo(difference);
+    if (objection) objections.push(objection);
+  }
+  if (objections.length > 0) throw new StepError('permission_denied', `Nothing was changed. ${someOf(objections, 3)}`);
+  const excess = sizeProblem(after.entries());
+  if (excess) throw new StepError('tool_failed', `Nothing was changed. The workspace would be too large: ${excess}.`);
+
+  await files.save();
+  return { snapshot: after.id, changed: [...changed].slice(0, MAX_LISTED) };
+}

@@ -1,0 +1,83 @@
+import type { Job } from '#libs/bus/worker';
+import type { Config } from '#libs/config/config';
+import { present, StepError } from '#libs/errors';
+import { rootOf } from '#libs/sandbox/sandbox';
+import { cutMiddle, ellipsis } from '#libs/text';
+import type { Workbench } from '#libs/workbench';
+import type { ExecuteRequest } from '#proto/executor';
+import { type StepRecord, StepResult } from '#proto/plan';
+import { argumentsFor } from './arguments.ts';
+import { commit } from './commit.ts';
+import { Draft } from './draft.ts';
+import type { Output, Tool, ToolContext } from './tool.ts';
+
+/** Of a longer output, the model sees both ends. */
+const DIGEST_CHARACTERS = 6000;
+/** A sandbox stops a command on time and keeps its output. This is how much later the executor stops any tool. */
+const GRACE_MS = 2000;
+
+export interface Executor {
+  tools: Tool[];
+  config: Config;
+  workbench: Workbench;
+  stepsOf(task: string): Promise<StepRecord[]>;
+}
+
+/** Runs one step: validation, the time limit, the commit and the digest are done here, once for all tools. */
+export async function execute(
+  { tools, config, workbench, stepsOf }: Executor,
+  request: ExecuteRequest,
+  job: Job,
+): Promise<StepResult> {
+  const startedAtMs = Date.now();
+  const spec = present(request.spec, 'the spec');
+  const before = await workbench.snapshots.load(request.snapshot);
+  const files = new Draft(before, workbench.blobs, rootOf(spec.host));
+  const result = StepResult.create();
+  try {
+    const tool = tools.find(({ name }) => name === request.step?.tool);
+    if (!tool) throw new StepError('tool_failed', `This executor has no tool named ${request.step?.tool}.`);
+    const args = await argumentsFor(tool, request, workbench.blobs);
+    const timeoutMs = present(spec.limits, 'the limits').stepSeconds * 1000;
+    const output = await runInTime(tool, args, {
+      files,
+      spec,
+      config,
+      workbench,
+      timeoutMs,
+      signal: job.signal,
+      steps: () => stepsOf(job.task),
+    });
+    Object.assign(result, await digest(output, request.number, workbench));
+    if (tool.effect === 'workspace') Object.assign(result, await commit(before, files, spec));
+  } catch (error) {
+    if (!(error instanceof StepError)) throw error;
+    result.failure = { ...error.failure, message: ellipsis(error.message, 3000) };
+  }
+  return { ...result, durationMs: Date.now() - startedAtMs };
+}
+
+async function runInTime(tool: Tool, args: unknown, context: ToolContext): Promise<Output> {
+  const late = new AbortController();
+  const { promise: tooLate, reject } = Promise.withResolvers<never>();
+  using _timer = setTimeout(() => {
+    reject(new StepError('timeout', `${tool.name} did not finish within ${context.timeoutMs / 1000} s.`));
+    late.abort();
+  }, context.timeoutMs + GRACE_MS);
+  const output = await Promise.race([
+    tool.run(args, { ...context, signal: AbortSignal.any([context.signal, late.signal]) }),
+    tooLate,
+  ]);
+  return typeof output === 'string' ? { text: output } : output;
+}
+
+async function digest(
+  { text, excerpt, note = '', data, failure }: Output,
+  number: number,
+  { blobs }: Workbench,
+): Promise<Partial<StepResult>> {
+  const shown = excerpt ?? cutMiddle(text, DIGEST_CHARACTERS);
+  if (shown.length === text.length) return { text, note, data, failure };
+  const rest = excerpt === undefined ? `Cut short. read_result {"step": ${number}} has all of it.` : '';
+  return { text: shown, whole: await blobs.put(text), note: `${note} ${rest}`.trim(), data, failure };
+}

@@ -1,0 +1,29 @@
+import type { Tool } from '../tool.ts';
+import { deleteFile } from './delete-file.ts';
+import { editFile } from './edit-file.ts';
+import { gitDiff } from './git-diff.ts';
+import { gitLog } from './git-log.ts';
+import { listFiles } from './list-files.ts';
+import { moveFile } from './move-file.ts';
+import { readFile } from './read-file.ts';
+import { readResult } from './read-result.ts';
+import { restore } from './restore.ts';
+import { runCommand } from './run-command.ts';
+import { search } from './search.ts';
+import { writeFile } from './write-file.ts';
+
+/** In the order in which the model reads about them. */
+export const BUILT_IN_TOOLS: Tool[] = [
+  readFile,
+  listFiles,
+  search,
+  editFile,
+  writeFile,
+  moveFile,
+  deleteFile,
+  runCommand,
+  readResult,
+  gitDiff,
+  gitLog,
+  restore,
+];

@@ -1,0 +1,17 @@
+import { z } from 'zod';
+import { StepError } from '#libs/errors';
+import { isBinary } from '#libs/text';
+import { pageOf } from '../lines.ts';
+import { defineTool } from '../tool.ts';
+
+export const readFile = defineTool({
+  name: 'read_file',
+  description: 'Read a text file, or `lines` lines of it from line `start`.',
+  schema: z.strictObject({ path: z.string(), start: z.int().min(0).optional(), lines: z.int().min(1).optional() }),
+  effect: 'read',
+  async run({ path, start, lines }, { files }) {
+    const content = await files.content(await files.file(path));
+    if (isBinary(content)) throw new StepError('tool_failed', `${path} is not UTF-8 text (${content.length} bytes).`);
+    return pageOf(new TextDecoder().decode(content), start || 1, lines);
+  },
+});

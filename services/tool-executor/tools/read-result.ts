@@ -1,0 +1,16 @@
+import { z } from 'zod';
+import { wholeText } from '../arguments.ts';
+import { earlierStep, stepName } from '../earlier-step.ts';
+import { pageOf } from '../lines.ts';
+import { defineTool } from '../tool.ts';
+
+export const readResult = defineTool({
+  name: 'read_result',
+  description: "Read an earlier step's whole output, from line `start`.",
+  schema: z.strictObject({ step: stepName, start: z.int().min(0).optional() }),
+  effect: 'read',
+  async run({ step, start }, { steps, workbench }) {
+    const { result } = earlierStep(await steps(), step);
+    return pageOf(await wholeText(result, workbench.blobs), start || 1);
+  },
+});

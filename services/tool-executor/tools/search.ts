@@ -1,0 +1,44 @@
+import { writeFile } from 'node:fs/promises';
+import { z } from 'zod';
+import { StepError } from '#libs/errors';
+import { ellipsis, firstLine } from '#libs/text';
+import { failureOf } from '../sandboxed.ts';
+import { selectFiles } from '../select.ts';
+import { defineTool } from '../tool.ts';
+
+const MAX_SHOWN = 100;
+
+export const search = defineTool({
+  name: 'search',
+  description: 'Find the lines that match a regular expression.',
+  schema: z.strictObject({ pattern: z.string().min(1), glob: z.string().optional(), path: z.string().optional() }),
+  effect: 'read',
+  async run({ pattern, ...selection }, { files, workbench, timeoutMs, signal }) {
+    const paths = (await selectFiles(files, selection))
+      .filter(({ kind }) => kind !== 'symlink')
+      .map(({ path }) => path);
+    await using scratch = workbench.checkouts.scratch();
+    await Promise.all([
+      writeFile(`${scratch.dir}/paths`, paths.map((path) => `./${path}\0`).join('')),
+      writeFile(`${scratch.dir}/pattern`, pattern.replaceAll('\n', '\\n')),
+    ]);
+    // The model's pattern may never finish, so it runs where it can be stopped. xargs reports "no match" as 123.
+    const argv = ['xargs', '-0ra', '/search/paths', 'grep', '-HnIP', '-f', '/search/pattern'];
+    const mounts = [{ from: scratch.dir, to: '/search' }];
+    const exit = await workbench.checkouts.use(files.snapshot, ({ dir }) =>
+      workbench.sandbox.run({ argv, dir, mounts, host: undefined, timeoutMs, signal }),
+    );
+    if (exit.exceeded) return { text: '', failure: failureOf(exit, timeoutMs) };
+    if (exit.output.startsWith('grep: '))
+      throw new StepError('invalid_arguments', `Bad pattern: ${firstLine(exit.output.slice(6))}.`);
+
+    const matches = exit.output
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => ellipsis(line.replace(/^\.\//, '').trimEnd(), 240));
+    if (matches.length === 0) return { text: '', note: `No match in ${paths.length} files.` };
+    const note =
+      matches.length > MAX_SHOWN ? `The first ${MAX_SHOWN} matches of many. Narrow the pattern or the glob.` : '';
+    return { text: matches.join('\n'), excerpt: matches.slice(0, MAX_SHOWN).join('\n'), note };
+  },
+});
