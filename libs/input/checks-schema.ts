@@ -1,10 +1,46 @@
 import { z } from 'zod';
-import type { Check } from '#proto/checks';
+import { type Check, TestsCheck } from '#proto/checks';
 import { commandLine, words } from './argv.ts';
 import { listOf, text, workspacePath } from './fields.ts';
 
-const tests = z.strictObject({ runner: z.enum(['pytest', 'node']), args: words.default([]) });
+const percent = z.number().min(0).max(100);
+
+/** Paths beside a task file, or what the API takes in their place. */
+const hiddenSource = z.union(
+  [
+    z.strictObject({ files: z.record(z.string(), z.string()) }),
+    z.strictObject({ upload: z.hash('sha256') }),
+    z.union([z.string(), z.array(z.string()).min(1)]).transform((paths) => ({ paths: [paths].flat() })),
+  ],
+  { error: 'expected a path, a list of paths, { "files": { PATH: TEXT } } or { "upload": ID }' },
+);
+export type HiddenSource = z.output<typeof hiddenSource>;
+
+const tests = z
+  .strictObject({
+    runner: z.enum(['pytest', 'node', 'vitest', 'jest', 'go']).optional(),
+    args: words.default([]),
+    command: commandLine.optional(),
+    junit: workspacePath.optional(),
+    coverageReport: workspacePath.optional(),
+    coverage: percent.optional(),
+    mutation: z.union([percent, z.boolean().transform((on) => (on ? 50 : 0))]).optional(),
+    sources: listOf(workspacePath),
+    hidden: hiddenSource.optional(),
+  })
+  .refine(({ runner, command, junit }) => runner || (command && junit), 'give "runner", or "command" and "junit".')
+  .refine(
+    ({ runner, junit, coverageReport }) => !runner || !(junit || coverageReport),
+    'a known "runner" needs no "junit" or "coverageReport". Leave out one or the other.',
+  )
+  .refine(
+    ({ runner, coverage, mutation, coverageReport }) => runner || coverageReport || !(coverage || mutation),
+    '"coverage" and "mutation" need "coverageReport": the file that the command writes its coverage to.',
+  );
+
 const file = z.strictObject({ path: workspacePath, contains: listOf(text) });
+
+export type AcceptedCheck = Check & { hiddenSource?: HiddenSource | undefined };
 
 /** One entry of a task's `accept`. */
 export const acceptanceCheck = z
@@ -13,8 +49,25 @@ export const acceptanceCheck = z
     (entry) => Object.keys(entry).length === 1,
     'give exactly one of "tests", "command" and "file". Each check is a list item of its own.',
   )
-  .transform((entry): Check => {
-    if (entry.tests) return { check: { $case: 'tests', value: entry.tests } };
+  .transform((entry): AcceptedCheck => {
+    if (entry.tests) {
+      const { hidden, ...rest } = entry.tests;
+      return { check: { $case: 'tests', value: TestsCheck.create(rest) }, hiddenSource: hidden };
+    }
     if (entry.file) return { check: { $case: 'file', value: entry.file } };
     return { check: { $case: 'command', value: { argv: entry.command ?? [] } } };
   });
+
+/** The checks as a spec holds them. `treeOf` stores hidden tests and gives their tree's id. */
+export function resolveHidden(
+  accept: AcceptedCheck[],
+  treeOf: (source: HiddenSource) => Promise<string>,
+): Promise<Check[]> {
+  return Promise.all(
+    accept.map(async ({ check, hiddenSource }) =>
+      check?.$case === 'tests' && hiddenSource
+        ? { check: { ...check, value: { ...check.value, hidden: await treeOf(hiddenSource) } } }
+        : { check },
+    ),
+  );
+}

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Installs the real test runners that the verifier's tests drive, into .tools/. Does nothing when they are there.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools=$PWD/.tools
+
+PYTHON_PACKAGES=(pytest==8.4.2 pytest-xdist==3.8.0)
+NODE_PACKAGES=(vitest@5.1.2 @vitest/coverage-v8@5.1.2 jest@30.5.2)
+
+# A stamp names what a folder holds, so a changed list installs again.
+is_current() { [ "$(cat "$1/.installed" 2>/dev/null)" = "$2" ]; }
+
+apt_install() {
+  command -v apt-get >/dev/null || { echo "Please install $1, then run this again." >&2; exit 1; }
+  echo "Installing $1 with apt" >&2
+  local sudo=; [ "$(id -u)" = 0 ] || sudo=sudo
+  $sudo apt-get update -qq && $sudo apt-get install -y -qq "$1"
+}
+
+if ! is_current "$tools/python" "${PYTHON_PACKAGES[*]}"; then
+  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+  echo "Installing ${PYTHON_PACKAGES[*]} into .tools/python" >&2
+  python3 -m venv --clear "$tools/python"
+  "$tools/python/bin/pip" install --quiet --disable-pip-version-check "${PYTHON_PACKAGES[@]}"
+  echo "${PYTHON_PACKAGES[*]}" >"$tools/python/.installed"
+fi
+
+if ! is_current "$tools/javascript" "${NODE_PACKAGES[*]}"; then
+  echo "Installing ${NODE_PACKAGES[*]} into .tools/javascript" >&2
+  mkdir -p "$tools/javascript"
+  echo '{ "private": true }' >"$tools/javascript/package.json"
+  npm install --prefix "$tools/javascript" --no-audit --no-fund --loglevel=error "${NODE_PACKAGES[@]}"
+  echo "${NODE_PACKAGES[*]}" >"$tools/javascript/.installed"
+fi
+
+if ! command -v go >/dev/null && [ ! -x "$tools/go/bin/go" ]; then
+  if command -v micromamba >/dev/null; then
+    echo "Installing Go into .tools/go" >&2
+    micromamba create --quiet --yes --prefix "$tools/go" --channel conda-forge go-nocgo
+  else
+    apt_install golang-go
+  fi
+fi

@@ -1,0 +1,41 @@
+import type { Check, TestsCheck } from '#proto/checks';
+
+const LAUNCHERS: Record<string, string[]> = { node: ['node', '--test'], go: ['go', 'test'] };
+
+/** Words as a shell would take them back. */
+export const commandLineOf = (argv: readonly string[]): string =>
+  argv.map((word) => (/^[\w@%+=:,./{}*-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(' ');
+
+export const testsLineOf = ({ runner, command, args }: TestsCheck): string =>
+  commandLineOf([...(runner ? (LAUNCHERS[runner] ?? [runner]) : command), ...args]);
+
+/** The share of mutants to kill, in percent. */
+export const mutationTarget = ({ mutation, coverage }: TestsCheck, testsWereAdded: boolean): number =>
+  mutation ?? (coverage > 0 && testsWereAdded ? 50 : 0);
+
+function describeTests(check: TestsCheck): string {
+  const mutation = mutationTarget(check, true);
+  const demands = [
+    check.coverage > 0 &&
+      `covering ${check.coverage}% of the lines${check.sources.length > 0 ? ` of ${check.sources.join(', ')}` : ''}`,
+    mutation > 0 && `catching ${mutation}% of small bugs put into the code`,
+    check.hidden && 'and so do hidden tests',
+  ];
+  return [`The tests pass (${testsLineOf(check)})`, ...demands.filter(Boolean)].join(', ');
+}
+
+/** What a check asks for, in one line, for people and for the prompt. */
+export function describeCheck({ check }: Check): string {
+  switch (check?.$case) {
+    case 'tests':
+      return describeTests(check.value);
+    case 'command':
+      return `The command succeeds: ${commandLineOf(check.value.argv)}`;
+    case 'file': {
+      const texts = check.value.contains.map((text) => JSON.stringify(text)).join(', ');
+      return `${check.value.path} exists${texts && ` and contains ${texts}`}`;
+    }
+    default:
+      return 'An unknown check';
+  }
+}

@@ -1,0 +1,133 @@
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { parse } from 'shell-quote';
+import { commandLineOf } from './describe.ts';
+
+/** An entry of a task file's `accept`. */
+export type InferredCheck =
+  { tests: { runner?: string; args: string[]; command?: string[]; junit?: string } } | { command: string[] };
+
+type Scripts = Record<string, string>;
+
+/** One command of a line such as `a && b`. */
+interface Stage {
+  /** Leading `NAME=value` words. */
+  variables: string[];
+  argv: string[];
+}
+
+const MAX_SCRIPT_DEPTH = 5;
+/** These only find the program, as the sandbox's PATH does. */
+const FINDERS =
+  /^(npx( --no-install| --yes| -y)?|(npm|pnpm|yarn) exec( --)?|(uv|poetry|pipenv|pdm) run|cross-env|env)$/;
+const SCRIPT_RUNNERS = ['npm', 'pnpm', 'yarn'];
+
+function stageOf(words: string[]): Stage {
+  const variables: string[] = [];
+  for (let rest = words; ; ) {
+    const finder = [3, 2, 1].find((n) => FINDERS.test(rest.slice(0, n).join(' ')) && /^[^-]/.test(rest[n] ?? ''));
+    if (finder) rest = rest.slice(finder);
+    else if (/^\w+=/.test(rest[0] ?? '')) variables.push(...rest.splice(0, 1));
+    else return { variables, argv: rest };
+  }
+}
+
+/** The commands of a line, or nothing if it needs more of a shell than `&&`. */
+function stagesOf(line: string): Stage[] | undefined {
+  if (/[$`\n]/.test(line.replace(/'[^']*'/g, '').replace(/\$(?![\w{(])/g, ''))) return undefined;
+  const commands: string[][] = [[]];
+  for (const entry of parse(line, (name) => `$${name}`)) {
+    if (typeof entry === 'string') commands.at(-1)?.push(entry);
+    else if ('op' in entry && entry.op === 'glob') commands.at(-1)?.push(entry.pattern);
+    else if ('op' in entry && entry.op === '&&') commands.push([]);
+    else return undefined;
+  }
+  return commands.map(stageOf);
+}
+
+/** Replaces `npm test` and its kin by what the script does. */
+function expand(stage: Stage, scripts: Scripts, depth = 0): Stage[] {
+  const [program = '', ...rest] = stage.argv;
+  if (!SCRIPT_RUNNERS.includes(program) || depth > MAX_SCRIPT_DEPTH) return [stage];
+  const words = rest.filter((word) => !['--silent', '-s'].includes(word));
+  const [given = '', ...extra] = ['run', 'run-script'].includes(words[0] ?? '') ? words.slice(1) : words;
+  const name = given === 't' ? 'test' : given;
+  if (!Object.hasOwn(scripts, name))
+    return program !== 'npm' && ['jest', 'vitest'].includes(name) ? [{ ...stage, argv: words }] : [stage];
+  // Options before `--` are npm's own, such as --workspaces.
+  if (program === 'npm' && extra[0] !== '--' && extra.some((word) => word.startsWith('-'))) return [stage];
+  const [before, main, after] = [`pre${name}`, name, `post${name}`].map((key) =>
+    scripts[key] ? stagesOf(scripts[key]) : [],
+  );
+  if (!before || !main || !after) return [stage];
+  main.at(-1)?.argv.push(...extra.filter((word) => word !== '--'));
+  return [...before, ...main, ...after].flatMap(({ variables, argv }) =>
+    expand({ variables: [...stage.variables, ...variables], argv }, scripts, depth + 1),
+  );
+}
+
+/** The runner that `argv` starts, and how many of its words do the starting. */
+function runnerOf(argv: string[]): { runner: string; launcher: string[]; args: string[] } | undefined {
+  const program = basename(argv[0] ?? '');
+  const split = (runner: string, words: number, args = argv.slice(words)) => ({
+    runner,
+    launcher: argv.slice(0, words),
+    args,
+  });
+  if (['pytest', 'py.test'].includes(program)) return split('pytest', 1);
+  if (/^python[\d.]*$/.test(program) && argv[argv.indexOf('-m') + 1] === 'pytest')
+    return split('pytest', argv.indexOf('-m') + 2);
+  if (program === 'go' && argv[1] === 'test') return split('go', 2, argv.length > 2 ? argv.slice(2) : ['.']);
+  if (program === 'vitest')
+    return split('vitest', 1, argv.slice(['run', 'watch', 'dev'].includes(argv[1] ?? '') ? 2 : 1));
+  if (program === 'jest' || program === 'mocha') return split(program, 1);
+  if (!['node', 'tsx'].includes(program)) return undefined;
+  const jest = argv.findIndex((word) => /node_modules\/.*\bjest(\.js)?$/.test(word));
+  if (jest > 0) return split('jest', jest + 1);
+  const args = argv.slice(1).filter((word) => word !== '--test');
+  return argv.includes('--test') ? split('node', 1, args) : undefined;
+}
+
+function scriptsIn(dir: string): Scripts {
+  try {
+    const scripts = Object.entries(JSON.parse(readFileSync(join(dir, 'package.json'), 'utf8')).scripts);
+    return Object.fromEntries(scripts.filter((script): script is [string, string] => typeof script[1] === 'string'));
+  } catch {
+    return {};
+  }
+}
+
+const wordsOf = ({ variables, argv }: Stage) => (variables.length > 0 ? ['env', ...variables, ...argv] : argv);
+
+/** The check that `--check LINE` stands for: `tests` where the line runs a known runner, else `command`. */
+export function inferCheck(commandLine: string, dir: string): InferredCheck {
+  const given = stagesOf(commandLine);
+  const scripts = scriptsIn(dir);
+  const stages = given?.flatMap((stage) => expand(stage, scripts)) ?? [];
+  const index = stages.findIndex(({ argv }) => runnerOf(argv));
+  const stage = stages[index];
+  const found = stage && runnerOf(stage.argv);
+  // A runner's report names files from the folder that it runs in, which must be the workspace's root.
+  if (!found || stages.some(({ argv }) => argv[0] === 'cd'))
+    return { command: given?.length === 1 && given[0] ? wordsOf(given[0]) : ['sh', '-c', commandLine] };
+
+  const { runner, launcher, args } = found;
+  let command = wordsOf({ ...stage, argv: launcher });
+  if (stages.length > 1) {
+    const lines = stages.map((other) => commandLineOf(wordsOf(other)));
+    const after = lines.slice(index + 1).join(' && ');
+    // A canary makes some runners exit with 1, so what follows them reports by a code of its own.
+    const rest = after && `; code=$?; ${after} || exit 70; exit $code`;
+    const script = [
+      ...lines.slice(0, index).map((line) => `${line} || exit 70`),
+      `${commandLineOf(command)} "$@"${rest}`,
+    ];
+    command = ['sh', '-c', script.join('; '), 'sh'];
+  }
+  if (runner === 'mocha') {
+    const junit = '{reports}/junit.xml';
+    return { tests: { command, args: [...args, '--reporter=xunit', `--reporter-option=output=${junit}`], junit } };
+  }
+  const isUsual = [runner, 'go test'].includes(command.join(' ')) && runner !== 'pytest';
+  return { tests: { runner, args, ...(isUsual ? {} : { command }) } };
+}
