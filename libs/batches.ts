@@ -1,11 +1,13 @@
-/** Splits `items` into runs that weigh at most `maxBytes` each. A heavier item gets a run of its own. */
-export function* batches<T>(items: Iterable<T>, sizeOf: (item: T) => number, maxBytes: number): Generator<T[]> {
+const BATCH_BYTES = 4 << 20;
+
+/** Splits `items` into runs of a few megabytes. A heavier item gets a run of its own. */
+export function* batches<T>(items: Iterable<T>, sizeOf: (item: T) => number): Generator<T[]> {
   let batch: T[] = [];
   let bytes = 0;
   for (const item of items) {
     // Each item also costs its name and framing, so that a run of empty files is bounded too.
     const size = sizeOf(item) + 1024;
-    if (batch.length > 0 && bytes + size > maxBytes) {
+    if (batch.length > 0 && bytes + size > BATCH_BYTES) {
       yield batch;
       [batch, bytes] = [[], 0];
     }

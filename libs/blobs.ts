@@ -1,20 +1,12 @@
-import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { MemoryServiceService } from '#proto/memory';
 import type { Blob } from '#proto/workspace';
 import { batches, inParallel } from './batches.ts';
 import { present } from './errors.ts';
+import { blobOf } from './hash.ts';
 import { type Client, connectRpc } from './rpc/client.ts';
 
-export const BATCH_BYTES = 4 << 20;
 const CACHE_BYTES = 16 << 20;
-
-export const hashOf = (content: Uint8Array | string): string => hash('sha256', content);
-
-export function blobOf(content: Uint8Array | string): Blob {
-  const bytes = typeof content === 'string' ? Buffer.from(content) : content;
-  return { hash: hashOf(bytes), content: bytes };
-}
 
 /** The memory service's blobs. They never change, so small ones are cached. */
 export class BlobStore implements Disposable {
@@ -51,6 +43,11 @@ export class BlobStore implements Disposable {
     return found;
   }
 
+  async missing(hashes: string[]): Promise<string[]> {
+    const { sizes } = await this.memory.measureBlobs({ hashes });
+    return hashes.filter((blobHash) => sizes[blobHash] === undefined);
+  }
+
   async put(content: Uint8Array | string): Promise<string> {
     const blob = blobOf(content);
     await this.putMany([blob]);
@@ -58,7 +55,7 @@ export class BlobStore implements Disposable {
   }
 
   async putMany(blobs: Iterable<Blob>): Promise<void> {
-    const runs = batches(blobs, (blob) => blob.content.length, BATCH_BYTES);
+    const runs = batches(blobs, (blob) => blob.content.length);
     await inParallel(runs, 2, (batch) => this.memory.putBlobs({ blobs: batch }));
   }
 

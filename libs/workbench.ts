@@ -4,13 +4,17 @@ import type { Config } from './config/config.ts';
 import { bubblewrap } from './sandbox/bubblewrap.ts';
 import { type Command, type Exit, rootOf, type Sandbox } from './sandbox/sandbox.ts';
 import type { Resources } from './service.ts';
+import { layerOf } from './setup/layer.ts';
+import { ensureSetup } from './setup/run.ts';
 import { Checkouts } from './workspace/checkouts.ts';
 import { Snapshots } from './workspace/snapshot.ts';
 
 export interface TaskSandbox {
   /** Where commands find the workspace. */
   root: string;
-  run(command: Omit<Command, 'host' | 'signal'>): Promise<Exit>;
+  /** Paths in the workspace that `setup` provides. On disk they are mere mount points. */
+  mounted: string[];
+  run(command: Omit<Command, 'host' | 'signal' | 'searchPaths' | 'network'>): Promise<Exit>;
 }
 
 /** What the executor and the verifier both need to run commands on a snapshot. */
@@ -18,7 +22,7 @@ export interface Workbench {
   blobs: BlobStore;
   snapshots: Snapshots;
   checkouts: Checkouts;
-  /** A sandbox with the task's toolchain and dependencies in place. */
+  /** A sandbox with the task's toolchain and dependencies in place. Throws a `StepError` if its `setup` fails. */
   sandboxFor(spec: TaskSpec, signal: AbortSignal): Promise<TaskSandbox>;
   /** A sandbox with the system's programs alone. */
   sandbox: Sandbox;
@@ -26,15 +30,21 @@ export interface Workbench {
 
 export async function openWorkbench(config: Config, resources: Pick<Resources, 'blobs' | 'use'>): Promise<Workbench> {
   const blobs = resources.blobs();
+  const snapshots = new Snapshots(blobs);
   const sandbox = bubblewrap(config);
-  return {
-    blobs,
-    snapshots: new Snapshots(blobs),
-    checkouts: resources.use(await Checkouts.open(config.home, blobs)),
-    sandbox,
-    sandboxFor: async ({ host }, signal) => ({
-      root: rootOf(host),
-      run: (command) => sandbox.run({ ...command, host, signal }),
-    }),
-  };
+
+  async function sandboxFor(spec: TaskSpec, signal: AbortSignal): Promise<TaskSandbox> {
+    const { host } = spec;
+    const root = rootOf(host);
+    const installed = spec.setup.length > 0 && (await ensureSetup({ spec, base: await snapshots.load(spec.base), config, sandbox, blobs, signal }));
+    const layer = installed ? layerOf(installed, root) : { added: [], mounts: [], env: {}, searchPaths: {} };
+    return {
+      root,
+      mounted: layer.added,
+      run: ({ env, mounts = [], ...command }) =>
+        sandbox.run({ ...command, host, signal, env: { ...layer.env, ...env }, searchPaths: layer.searchPaths, mounts: [...layer.mounts, ...mounts] }),
+    };
+  }
+
+  return { blobs, snapshots, checkouts: resources.use(await Checkouts.open(config.home, blobs)), sandbox, sandboxFor };
 }

@@ -30,6 +30,7 @@ const configFile = z.strictObject({
     })
     .prefault({}),
   verification: z.strictObject({ seconds: z.number().positive().max(86_400).default(300) }).prefault({}),
+  setup: z.strictObject({ seconds: z.number().positive().max(86_400).default(600) }).prefault({}),
   slots: z
     .strictObject({
       planner: z.int().min(1).default(256),

@@ -1,5 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
+import { commandLine } from './argv.ts';
 import { acceptanceCheck } from './checks-schema.ts';
 import { listOf, text, workspacePath } from './fields.ts';
 import { limits } from './limits-schema.ts';
@@ -12,6 +13,7 @@ const task = z.strictObject({
   protect: listOf(workspacePath),
   constraints: listOf(text),
   deliverables: listOf(workspacePath),
+  setup: listOf(commandLine.transform((argv) => ({ argv }))),
   accept: listOf(acceptanceCheck),
   limits,
   plan: savedPlan.optional(),
@@ -26,19 +28,31 @@ const host = z.strictObject({
 
 const sentWorkspace = z
   .strictObject(
-    { files: z.record(z.string(), z.string()).optional(), upload: z.hash('sha256').optional(), host: host.optional() },
+    {
+      files: z.record(z.string(), z.string()).optional(),
+      upload: z.hash('sha256').optional(),
+      git: z.string().min(1).optional(),
+      ref: text.optional(),
+      host: host.optional(),
+    },
     {
       error: ({ code }) =>
-        code === 'invalid_type'
-          ? 'expected { "files": { PATH: TEXT } } or { "upload": ID }, never a path on the server'
-          : undefined,
+        code === 'invalid_type' ? 'expected { files }, { upload } or { git }, never a path on the server' : undefined,
     },
   )
-  .refine(({ files, upload }) => !(files && upload), 'give "files" or "upload", not both');
+  .refine(
+    ({ files, upload, git }) => [files, upload, git].filter(Boolean).length <= 1,
+    'give only one of "files", "upload" and "git"',
+  )
+  .refine(({ git, ref }) => git || !ref, '"ref" needs "git"');
 
 /** A task as the API takes it. */
 export const submittedTask = task.extend({ workspace: sentWorkspace.default({}) });
 export type SubmittedTask = z.output<typeof submittedTask>;
 
 /** A task as a file states it, where the workspace may also be a folder beside the file. */
-export const taskFile = task.extend({ workspace: z.union([z.string(), sentWorkspace]).default('.') });
+export const taskFile = task.extend({
+  workspace: z.union([z.string(), sentWorkspace]).default('.'),
+  /** Files to copy although they are ignored or look like secrets. */
+  include: listOf(workspacePath),
+});

@@ -32,7 +32,7 @@ export function connectRpc<C extends Contract>(contract: C, peer: string, addres
   }
 
   function explain(error: ServiceError): Error {
-    const refusal = refusalOf(error.code);
+    const refusal = error.code === status.CANCELLED ? 'unavailable' : refusalOf(error.code);
     if (refusal === 'unavailable')
       return new UserError(`The ${peer} at ${address} is unavailable: ${error.details}`, refusal);
     if (refusal === 'unauthenticated') {

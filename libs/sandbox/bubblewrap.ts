@@ -8,7 +8,7 @@ import { findProgram } from '../programs.ts';
 import { MAX_WORKSPACE_BYTES } from '../workspace/paths.ts';
 import { filesystemOf } from './filesystem.ts';
 import { BoundedOutput } from './output.ts';
-import type { Command, Exit, Limit, Sandbox } from './sandbox.ts';
+import { type Command, type Exit, type Limit, SANDBOX_HOME, type Sandbox } from './sandbox.ts';
 import { findToolchain, type Toolchain } from './toolchain.ts';
 import { type Quota, watchQuota } from './watchdog.ts';
 
@@ -27,7 +27,7 @@ const ISOLATION = [
 ];
 
 const ENVIRONMENT = {
-  HOME: '/tmp/home',
+  HOME: SANDBOX_HOME,
   LANG: 'C.UTF-8',
   TERM: 'dumb',
   CI: 'true',
@@ -38,6 +38,12 @@ const ENVIRONMENT = {
   PYTHONUNBUFFERED: '1',
 };
 
+function environmentOf(command: Command, toolchain: Toolchain): Record<string, string> {
+  const env: Record<string, string> = { ...ENVIRONMENT, ...toolchain.env, ...command.env };
+  for (const [name, folders] of Object.entries(command.searchPaths ?? {})) env[name] = [...folders, env[name] ?? []].flat().join(':');
+  return env;
+}
+
 const unavailable = (cause: string, remedy: string) =>
   new StepError('setup_failed', `The sandbox is unavailable: ${cause}. ${remedy}`);
 
@@ -46,11 +52,11 @@ export function bubblewrap({ sandbox, commands, home }: Pick<Config, 'sandbox' |
   const toolchains = new LRUCache<string, Toolchain>({ max: 100, ttl: 5000 });
 
   function toolchainOf({ argv: [program = ''], host }: Command): Toolchain {
-    const key = JSON.stringify([program, host?.env]);
+    const key = JSON.stringify([program, host]);
     let toolchain = toolchains.get(key);
     if (!toolchain) {
       const names = [program, ...commands.flatMap(([name]) => name ?? [])].filter((name) => !name.includes('/'));
-      toolchain = findToolchain(names, host?.env ?? process.env);
+      toolchain = findToolchain(names, host, home);
       toolchain.paths.push(...sandbox.readOnly);
       toolchains.set(key, toolchain);
     }
@@ -69,12 +75,9 @@ export function bubblewrap({ sandbox, commands, home }: Pick<Config, 'sandbox' |
       const toolchain = toolchainOf(command);
       const memoryBytes = sandbox.memoryMb * 2 ** 20;
       const args = [
-        ...[...ISOLATION, '--info-fd', '3'],
+        ...[...ISOLATION, ...(command.network ? ['--share-net'] : []), '--info-fd', '3'],
         ...filesystemOf(command, toolchain, { home, tempBytes: memoryBytes / 2 }),
-        ...Object.entries({ ...ENVIRONMENT, ...toolchain.env, ...command.env }).flatMap((variable) => [
-          '--setenv',
-          ...variable,
-        ]),
+        ...Object.entries(environmentOf(command, toolchain)).flatMap((variable) => ['--setenv', ...variable]),
         // The kernel counts threads as processes, so its limit is only a backstop behind the watchdog.
         ...[
           '--',

@@ -12,7 +12,11 @@ export interface Command {
   dir: string;
   host: Host | undefined;
   env?: Record<string, string>;
+  /** Folders to put first in variables such as PATH. */
+  searchPaths?: Record<string, string[]>;
   mounts?: Mount[];
+  /** Only for a task's `setup`, which a person wrote or approved. */
+  network?: boolean;
   timeoutMs: number;
   signal: AbortSignal;
 }
@@ -30,11 +34,13 @@ export interface Exit {
 
 export interface Sandbox {
   /**
-   * Runs one command with no network and no terminal. When it returns, no process of the command is left.
+   * Runs one command with no terminal, and no network unless it asks. When it returns, no process of the command is left.
    * Throws a `StepError` of kind `setup_failed` when there is no sandbox: nothing ever runs on the host instead.
    */
   run(command: Command): Promise<Exit>;
 }
+
+export const SANDBOX_HOME = '/tmp/home';
 
 /** Where commands find the workspace. */
 export const rootOf = (host: Host | undefined): string => host?.root || '/workspace';

@@ -1,19 +1,12 @@
-import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { FileLock } from '../file-lock.ts';
 import { Checkout } from './checkout.ts';
+import { erase } from './erase.ts';
 import type { BlobReader, Snapshot } from './snapshot.ts';
 
 const MAX_IDLE = 4;
-
-/** Removes whatever a sandbox made, read-only folders and paths too long to name included. */
-async function erase(path: string): Promise<void> {
-  await promisify(execFile)('/bin/sh', ['-c', 'chmod -R u+rwX "$0" 2>/dev/null; rm -rf "$0"', path], {
-    env: { PATH: '/usr/bin:/bin' },
-  });
-}
 
 export interface Folder extends AsyncDisposable {
   dir: string;
@@ -59,7 +52,7 @@ export class Checkouts implements AsyncDisposable {
   /** An empty folder outside every workspace. */
   scratch(): Folder {
     const dir = mkdtempSync(join(this.#dir, 'scratch-'));
-    return { dir, [Symbol.asyncDispose]: () => erase(dir) };
+    return { dir, [Symbol.asyncDispose]: () => rm(dir, { recursive: true }).catch(() => erase(dir)) };
   }
 
   async #freshCopy(snapshot: Snapshot): Promise<Checkout> {

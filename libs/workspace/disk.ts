@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, readlinkSync, type Stats, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Entry, Entry_Kind } from '#proto/workspace';
-import { hashOf } from '../blobs.ts';
 import { codeOf } from '../errors.ts';
+import { hashOf } from '../hash.ts';
 
 /** How a snapshot holds this kind of file. It holds no folders, sockets or pipes. */
 export function kindOf(stats: Stats): Entry_Kind | undefined {

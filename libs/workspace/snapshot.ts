@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { type Blob, type Change, type Entry, Tree } from '#proto/workspace';
 import { batches } from '../batches.ts';
-import { BATCH_BYTES, type BlobStore, blobOf } from '../blobs.ts';
+import type { BlobStore } from '../blobs.ts';
 import { present } from '../errors.ts';
+import { blobOf } from '../hash.ts';
 import { byPath } from './paths.ts';
 
 type Entries = ReadonlyMap<string, Entry>;
@@ -102,7 +103,7 @@ export async function* withContents(
   blobs: Pick<BlobReader, 'getMany'>,
   entries: Iterable<Entry>,
 ): AsyncGenerator<[Entry, Buffer]> {
-  const runs = [...batches(entries, ({ size }) => size, BATCH_BYTES)];
+  const runs = [...batches(entries, ({ size }) => size)];
   const fetchRun = (run: Entry[] = []) => blobs.getMany(run.map(({ hash }) => hash));
   let next = fetchRun(runs[0]);
   for (const [index, run] of runs.entries()) {

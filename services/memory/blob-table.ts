@@ -1,5 +1,5 @@
-import { hashOf } from '#libs/blobs';
 import { UserError } from '#libs/errors';
+import { hashOf } from '#libs/hash';
 import { type Database, packBytes } from '#libs/postgres/database';
 import { groupCommit } from '#libs/postgres/group-commit';
 import { MAX_MESSAGE_BYTES } from '#libs/rpc/contract';

@@ -1,13 +1,13 @@
 import type { Bus } from '#libs/bus/bus';
 import { abortSubject } from '#libs/bus/subjects';
-import type { TaskState } from './core/state.ts';
+import { statusOf, type TaskState } from './core/state.ts';
 
 /** A reader also looks by itself this often, since NATS may lose the news. */
 const POLL_MS = 2000;
 
 /** Tells readers on every replica that the log has grown, and workers that their work is no longer wanted. */
 export function announceChange(bus: Bus, before: TaskState | undefined, state: TaskState): void {
-  bus.nats.publish(`changed.${state.id}.${state.ended ? 'settled' : 'moved'}`, String(state.seq));
+  bus.nats.publish(`changed.${state.id}.${statusOf(state) === 'running' ? 'moved' : 'settled'}`, String(state.seq));
   if (state.ended && state.ended.state !== 'succeeded' && before?.open.length)
     bus.nats.publish(abortSubject(state.id, state.seq));
 }

@@ -5,8 +5,8 @@ import type { RouterServiceService } from '#proto/router';
 import type { Task } from '#proto/task';
 import { Changes } from './changes.ts';
 import { type Input, noSuchTask } from './core/decide.ts';
-import type { TaskState } from './core/state.ts';
-import { reportOf, taskOf } from './core/view.ts';
+import { statusOf, type TaskState } from './core/state.ts';
+import { explained, reportOf, taskOf } from './core/view.ts';
 import { readEvents, readTaskPage } from './store/read.ts';
 import { toolCatalogue } from './store/tool-sets.ts';
 import type { Tasks } from './tasks.ts';
@@ -35,7 +35,7 @@ export function routerHandlers(tasks: Tasks, database: Database, bus: Bus): Hand
     const untilMs = Date.now() + Math.min(seconds, MAX_WAIT_SECONDS) * 1000;
     using changes = new Changes(bus, checked(id), 'settled');
     let state = await first();
-    while (!state.ended && Date.now() < untilMs && !call.gone)
+    while (statusOf(state) === 'running' && Date.now() < untilMs && !call.gone)
       state = await find(id, await changes.next(untilMs - Date.now()));
     return taskOf(state);
   }
@@ -50,6 +50,8 @@ export function routerHandlers(tasks: Tasks, database: Database, bus: Bus): Hand
     cancelTask: async ({ id }) => taskOf(await apply(id, { type: 'cancel' })),
     retryTask: async ({ id }) => taskOf(await apply(id, { type: 'retry' })),
     tellTask: async ({ id, text }) => taskOf(await apply(id, { type: 'tell', text })),
+    approveTask: async ({ id, digest }) => taskOf(await apply(id, { type: 'approve', digest })),
+    rejectTask: async ({ id, reason }) => taskOf(await apply(id, { type: 'reject', reason })),
 
     async listTasks(request) {
       const page = await readTaskPage(database, { ...request, before: request.before && checked(request.before) });
@@ -62,9 +64,12 @@ export function routerHandlers(tasks: Tasks, database: Database, bus: Bus): Hand
       using changes = new Changes(bus, checked(id), '*');
       for (let seen = after, state = await find(id); !call.gone; state = await find(id, await changes.next())) {
         const events = state.seq > seen ? await readEvents(database, id, seen) : [];
-        yield* events;
-        seen = events.at(-1)?.seq ?? seen;
-        if (events.length > 0 ? events.at(-1)?.fact?.$case === 'ended' : state.ended) return;
+        yield* explained(
+          events.filter(({ seq }) => seq <= state.seq),
+          state,
+        );
+        seen = Math.max(seen, state.seq);
+        if (statusOf(state) !== 'running') return;
       }
     },
 

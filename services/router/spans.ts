@@ -1,4 +1,4 @@
-import { hashOf } from '#libs/blobs';
+import { hashOf } from '#libs/hash';
 import { type Tracing, under } from '#libs/tracing';
 import type { Event } from '#proto/events';
 import type { Failure } from '#proto/failure';

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { batches } from '#libs/batches';
-import { BATCH_BYTES, type BlobStore } from '#libs/blobs';
+import type { BlobStore } from '#libs/blobs';
 import { StepError } from '#libs/errors';
 import { entryOf } from '#libs/workspace/disk';
-import { ancestors, isInside, normalizePath, pathProblem } from '#libs/workspace/paths';
+import { ancestors, isInside, pathProblem } from '#libs/workspace/paths';
 import { deletion, type Snapshot } from '#libs/workspace/snapshot';
 import type { Blob, Entry, Entry_Kind } from '#proto/workspace';
 
@@ -31,24 +31,28 @@ export class Draft {
   /** The workspace path that `given` leads to. Links are followed, the last one only with `followLast`. */
   async resolve(given: string, followLast = true): Promise<string> {
     // Commands print absolute paths, and the model may hand one back.
-    let path = normalizePath(isInside(`${given}/`, this.#root) ? `.${given.slice(this.#root.length)}` : given);
-    for (let links = 0; path !== undefined && links < MAX_LINKS; links++) {
-      const candidates: string[] = followLast ? [...ancestors(path), path] : ancestors(path);
-      const link = candidates.map((name) => this.#snapshot.get(name)).find((entry) => entry?.kind === 'symlink');
-      if (!link) return path;
-      const target = await this.targetOf(link);
-      path = target === undefined ? undefined : normalizePath(`./${target}${path.slice(link.path.length)}`);
-    }
-    throw new StepError(
-      'permission_denied',
-      `${given} is outside the workspace. Use a path relative to the workspace's root.`,
-    );
+    const path = await this.follow(isInside(`${given}/`, this.#root) ? `.${given.slice(this.#root.length)}` : given, followLast);
+    if (path !== undefined) return path;
+    throw new StepError('permission_denied', `${given} is outside the workspace. Use a path relative to the workspace's root.`);
   }
 
-  /** Where a link points, or nothing if that is outside the workspace. */
-  async targetOf(link: Entry): Promise<string | undefined> {
-    const target = (await this.content(link)).toString();
-    return target.startsWith('/') ? undefined : normalizePath(posix.join(posix.dirname(link.path), target));
+  /** Walks `path` name by name, as the kernel would. Returns nothing if it ever leaves the workspace. */
+  async follow(path: string, followLast = true): Promise<string | undefined> {
+    if (path.startsWith('/')) return undefined;
+    const [reached, ahead] = [[] as string[], path.split('/').filter(Boolean)];
+    for (let name = ahead.shift(), links = 0; name !== undefined; name = ahead.shift()) {
+      if (name === '..' && reached.pop() === undefined) return undefined;
+      if (name === '..' || name === '.') continue;
+      const entry = this.#snapshot.get([...reached, name].join('/'));
+      if (entry?.kind !== 'symlink' || (ahead.length === 0 && !followLast)) {
+        reached.push(name);
+        continue;
+      }
+      const target = (await this.content(entry)).toString();
+      if (target.startsWith('/') || ++links > MAX_LINKS) return undefined;
+      ahead.unshift(...target.split('/').filter(Boolean));
+    }
+    return reached.join('/');
   }
 
   /** The file at `path`, or the files below it. There is at least one. */
@@ -82,7 +86,7 @@ export class Draft {
 
   /** Stores what was staged so far, if it has grown large. */
   async spill(): Promise<void> {
-    const [, second] = batches(this.#unsaved.values(), ({ length }) => length, BATCH_BYTES);
+    const [, second] = batches(this.#unsaved.values(), ({ length }) => length);
     if (second) await this.#store([]);
   }
 

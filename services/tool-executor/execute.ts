@@ -6,6 +6,7 @@ import { cutMiddle, ellipsis } from '#libs/text';
 import type { Workbench } from '#libs/workbench';
 import type { ExecuteRequest } from '#proto/executor';
 import { type StepRecord, StepResult } from '#proto/plan';
+import { awaitedApproval } from './approval.ts';
 import { argumentsFor } from './arguments.ts';
 import { commit } from './commit.ts';
 import { Draft } from './draft.ts';
@@ -38,16 +39,13 @@ export async function execute(
     const tool = tools.find(({ name }) => name === request.step?.tool);
     if (!tool) throw new StepError('tool_failed', `This executor has no tool named ${request.step?.tool}.`);
     const args = await argumentsFor(tool, request, workbench.blobs);
-    const timeoutMs = present(spec.limits, 'the limits').stepSeconds * 1000;
-    const output = await runInTime(tool, args, {
-      files,
-      spec,
-      config,
-      workbench,
-      timeoutMs,
-      signal: job.signal,
-      steps: () => stepsOf(job.task),
-    });
+    const timeoutMs = (tool.seconds?.(config) ?? present(spec.limits, 'the limits').stepSeconds) * 1000;
+    const context = { files, spec, config, workbench, timeoutMs, signal: job.signal, steps: () => stepsOf(job.task) };
+    const preview = tool.effect === 'external' && (await awaitedApproval(tool, args, context, { ...request, ...job }));
+    if (preview) return { ...result, preview };
+    // This worker may have yet to run the task's setup, and that time is not the step's.
+    if (tool.effect === 'workspace') await workbench.sandboxFor(spec, job.signal);
+    const output = await runInTime(tool, args, context);
     Object.assign(result, await digest(output, request.number, workbench));
     if (tool.effect === 'workspace') Object.assign(result, await commit(before, files, spec));
   } catch (error) {
@@ -72,12 +70,12 @@ async function runInTime(tool: Tool, args: unknown, context: ToolContext): Promi
 }
 
 async function digest(
-  { text, excerpt, note = '', data, failure }: Output,
+  { text, excerpt, note = '', ...rest }: Output,
   number: number,
   { blobs }: Workbench,
 ): Promise<Partial<StepResult>> {
   const shown = excerpt ?? cutMiddle(text, DIGEST_CHARACTERS);
-  if (shown.length === text.length) return { text, note, data, failure };
-  const rest = excerpt === undefined ? `Cut short. read_result {"step": ${number}} has all of it.` : '';
-  return { text: shown, whole: await blobs.put(text), note: `${note} ${rest}`.trim(), data, failure };
+  if (shown.length === text.length) return { ...rest, text, note };
+  const hint = excerpt === undefined ? `Cut short. read_result {"step": ${number}} has all of it.` : '';
+  return { ...rest, text: shown, whole: await blobs.put(text), note: `${note} ${hint}`.trim() };
 }

@@ -19,7 +19,7 @@ export async function runSandboxed(
   const sandbox = await workbench.sandboxFor(spec, signal);
   return workbench.checkouts.use(files.snapshot, async (checkout) => {
     const exit = await sandbox.run({ ...command, dir: checkout.dir, timeoutMs });
-    if (!exit.exceeded) await collect(checkout, context);
+    if (!exit.exceeded) await collect(checkout, sandbox.mounted, context);
     return exit;
   });
 }
@@ -30,12 +30,12 @@ export function failureOf({ code, exceeded }: Exit, timeoutMs: number): Failure 
   return code === 0 ? undefined : { kind: 'tool_failed', message: `The command exited with code ${code}.` };
 }
 
-async function collect(checkout: Checkout, { files, workbench }: ToolContext): Promise<void> {
+async function collect(checkout: Checkout, mounted: string[], { files, workbench }: ToolContext): Promise<void> {
   const { touched, removed } = await checkout.survey();
   const isIgnored = touched.size > 0 ? await ignoreRules(files.snapshot, workbench.blobs) : () => false;
   const kept = [...touched].flatMap(([path, stats]) => {
     const kind = kindOf(stats);
-    return kind && (files.snapshot.get(path) || !isIgnored(path)) ? { path, kind, size: stats.size } : [];
+    return kind && (files.snapshot.get(path) || !(isIgnored(path) || mounted.includes(path))) ? { path, kind, size: stats.size } : [];
   });
   const excess = sizeProblem(kept);
   if (excess) {

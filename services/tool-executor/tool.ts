@@ -2,9 +2,8 @@ import type { z } from 'zod';
 import type { Config } from '#libs/config/config';
 import type { Workbench } from '#libs/workbench';
 import type { Failure } from '#proto/failure';
-import type { StepRecord } from '#proto/plan';
+import type { SetupCommand, StepRecord } from '#proto/plan';
 import type { TaskSpec } from '#proto/spec';
-import type { Effect } from '#proto/tools';
 import type { Draft } from './draft.ts';
 
 export interface ToolContext {
@@ -28,18 +27,29 @@ export interface Output {
   note?: string;
   /** What references to this step receive in place of `text`. */
   data?: Record<string, unknown>;
+  /** A command that joins the task's `setup` from now on. */
+  installed?: SetupCommand;
   /** A failure that still has output and changes to show. For any other, throw a `StepError`. */
   failure?: Failure | undefined;
 }
 
-export interface Tool<Schema extends z.ZodType = z.ZodType> {
+interface Described<Schema extends z.ZodType> {
   name: string;
   /** For the model. It is part of every prompt, so every word counts. */
   description: string | ((config: Config) => string);
   schema: Schema;
-  effect: Exclude<Effect, 'effect_unspecified'>;
+  /** A time limit of its own, in place of the task's limit for a step. */
+  seconds?(config: Config): number;
   run(args: z.output<Schema>, context: ToolContext): Promise<string | Output>;
 }
+
+export interface ExternalTool<Schema extends z.ZodType = z.ZodType> extends Described<Schema> {
+  effect: 'external';
+  /** Says exactly what `run` would do, and does none of it. */
+  preview(args: z.output<Schema>, context: ToolContext): Promise<string>;
+}
+
+export type Tool<Schema extends z.ZodType = z.ZodType> = (Described<Schema> & { effect: 'read' | 'workspace' }) | ExternalTool<Schema>;
 
 /** Infers a tool's argument type from its schema. */
 export const defineTool = <Schema extends z.ZodType>(tool: Tool<Schema>): Tool<Schema> => tool;

@@ -4,6 +4,7 @@ import type { StepResult } from '#proto/plan';
 import type { PlanResponse } from '#proto/planner';
 import { TaskSpec } from '#proto/spec';
 import type { Verdict } from '#proto/verdict';
+import { approve, reject } from './approvals.ts';
 import { cancelled, failed } from './endings.ts';
 import { evolve } from './evolve.ts';
 import { next } from './next.ts';
@@ -18,6 +19,8 @@ export type Input =
   | { type: 'submit'; task: Submitted }
   | { type: 'result'; queue: string; seq: number; result: Result }
   | { type: 'tell'; text: string }
+  | { type: 'approve'; digest: string }
+  | { type: 'reject'; reason: string }
   | { type: 'cancel' }
   | { type: 'retry' }
   /** Time has passed. */
@@ -57,6 +60,10 @@ function meaningOf(state: TaskState | undefined, input: Input): Fact[] {
       if (state.ended?.state === 'succeeded')
         throw new UserError('This task has succeeded. Use `chela tell` to ask for more.', 'conflict');
       return state.ended ? [{ $case: 'resumed', value: {} }] : [];
+    case 'approve':
+      return [approve(state, input.digest)];
+    case 'reject':
+      return [reject(state, input.reason)];
     case 'cancel':
       return state.ended ? [] : [cancelled];
     case 'park':
@@ -85,5 +92,8 @@ function accept(state: TaskState, { queue, seq, result }: Input & { type: 'resul
   if (!open || queueOf(state, open) !== queue) return [];
   if (result.kind === 'plan') return [{ $case: 'planned', value: screen(state, result.value) }];
   if (result.kind === 'verify') return [{ $case: 'verified', value: result.value }];
-  return open.kind === 'step' ? [{ $case: 'stepFinished', value: { number: open.number, result: result.value } }] : [];
+  if (open.kind !== 'step') return [];
+  const { number } = open;
+  const { preview } = result.value;
+  return [preview ? { $case: 'previewed', value: { number, preview } } : { $case: 'stepFinished', value: { number, result: result.value } }];
 }

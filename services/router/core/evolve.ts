@@ -18,14 +18,15 @@ export function evolve(before: TaskState | undefined, { seq, atMs, fact: given }
     case 'planned':
       return planned(state, fact.value, atMs);
     case 'stepStarted':
-      return opened(withStep(state, fact.value.number, { status: 'running' }), { seq, kind: 'step', ...fact.value });
+      return started(state, { seq, kind: 'step', number: fact.value.number, approved: '' });
+    case 'previewed':
+      return { ...stepped(state, fact.value.number, { status: 'waiting' }), waiting: { ...fact.value, sinceMs: atMs } };
+    case 'approved':
+      return started(answered(state, atMs), { seq, kind: 'step', number: fact.value.number, approved: fact.value.digest });
     case 'stepFinished': {
       const { number, result } = fact.value;
-      return {
-        ...withStep(state, number, { status: result?.failure ? 'failed' : 'succeeded', result }),
-        open: state.open.filter((open) => open.kind !== 'step' || open.number !== number),
-        snapshot: result?.snapshot || state.snapshot,
-      };
+      const finished = stepped(answered(state, atMs), number, { status: result?.failure ? 'failed' : 'succeeded', result });
+      return { ...finished, snapshot: result?.snapshot || state.snapshot };
     }
     case 'stepSkipped':
       return withStep(state, fact.value.number, { status: 'skipped' });
@@ -36,7 +37,7 @@ export function evolve(before: TaskState | undefined, { seq, atMs, fact: given }
     case 'told':
       return { ...state, unheard: [...state.unheard, fact.value.text] };
     case 'ended':
-      return ended(state, fact.value, atMs);
+      return ended(answered(state, atMs), fact.value, atMs);
     case 'resumed':
       return resumed(state, { seq, atMs });
   }
@@ -50,13 +51,14 @@ function submitted({ spec: given, ...rest }: Submitted, moment: Moment): TaskSta
     spec,
     limits: present(spec.limits, 'the limits'),
     createdAtMs: moment.atMs,
-    run: { ...moment, usage: NO_USAGE, rounds: 0, turns: 0 },
+    run: { ...moment, usage: NO_USAGE, rounds: 0, turns: 0, waitedMs: 0 },
     roundBegan: moment,
     snapshot: spec.base,
     baseline: undefined,
     turns: [],
     unheard: [],
     open: [],
+    waiting: undefined,
     usage: NO_USAGE,
     rounds: 0,
     steps: 0,
@@ -83,6 +85,20 @@ const withStep = (state: TaskState, number: number, change: Partial<StepRecord>)
   withLastTurn(state, ({ steps }) => ({
     steps: steps.map((record) => (record.number === number ? { ...record, ...change } : record)),
   }));
+
+const started = (state: TaskState, open: Open & { kind: 'step' }): TaskState => opened(withStep(state, open.number, { status: 'running' }), open);
+
+/** The step's command has been answered. */
+const stepped = (state: TaskState, number: number, change: Partial<StepRecord>): TaskState => ({
+  ...withStep(state, number, change),
+  open: state.open.filter((open) => open.kind !== 'step' || open.number !== number),
+});
+
+/** If the task was waiting for a person, it no longer is, and its clock runs again. */
+function answered(state: TaskState, atMs: number): TaskState {
+  if (!state.waiting) return state;
+  return { ...state, waiting: undefined, run: { ...state.run, waitedMs: state.run.waitedMs + atMs - state.waiting.sinceMs } };
+}
 
 function withPlan(state: TaskState, { steps, done, reply, giveUp }: Plan, usage?: Usage): TaskState {
   const records = steps.map(
@@ -133,7 +149,7 @@ function ended(before: TaskState, end: Ended, atMs: number): TaskState {
 function resumed(before: TaskState, moment: Moment): TaskState {
   const state: TaskState = {
     ...before,
-    run: { ...moment, usage: before.usage, rounds: before.rounds, turns: before.turns.length },
+    run: { ...moment, usage: before.usage, rounds: before.rounds, turns: before.turns.length, waitedMs: 0 },
     roundBegan: moment,
     baseline: before.baseline?.outcome === 'could_not_run' ? undefined : before.baseline,
     setback: undefined,

@@ -25,13 +25,14 @@ const couldNotRun = (verdict: Verdict): Fact =>
 
 /** The life of a task: baseline, then plan, steps and verdict, round after round. No facts means that it waits. */
 export function next(state: TaskState, nowMs: number): Fact[] {
+  if (state.waiting) return [];
   const turn = currentTurn(state);
   if (turn && isFulfilled(state, turn)) return [succeeded];
   if (nowMs >= deadlineOf(state))
     return [ranOut(state, 'timeout', `The task reached its limit of ${plural(state.limits.minutes, 'minute')}.`)];
   if (state.open.some(({ kind }) => kind !== 'step')) return [];
 
-  if (state.spec.accept.length > 0 && !state.baseline) return [verify(true)];
+  if ((state.spec.accept.length > 0 || state.spec.setup.length > 0) && !state.baseline) return [verify(true)];
   if (state.baseline?.outcome === 'could_not_run') return [couldNotRun(state.baseline)];
   if (state.givenUp) return [failed('gave_up', state.givenUp)];
 

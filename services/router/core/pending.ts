@@ -6,7 +6,7 @@ import type { PlanRequest } from '#proto/planner';
 import type { VerifyRequest } from '#proto/verifier';
 import { historyOf } from './history.ts';
 import { retryTimeOf } from './model-calls.ts';
-import { deadlineOf, type Open, type TaskState, toolSetOf } from './state.ts';
+import { allSteps, deadlineOf, type Open, type TaskState, toolSetOf } from './state.ts';
 import { sourcesOf } from './steps.ts';
 
 type Request =
@@ -28,7 +28,7 @@ export function pending(state: TaskState, sinceSeq = 0): Command[] {
 
 /** When the task must be looked at again even if no result arrives. */
 export function dueTimeOf(state: TaskState): number | undefined {
-  if (state.ended) return undefined;
+  if (state.ended || state.waiting) return undefined;
   return Math.min(deadlineOf(state), (state.open.length === 0 && retryTimeOf(state)) || Infinity);
 }
 
@@ -46,7 +46,8 @@ const recordOf = (state: TaskState, number: number): StepRecord =>
 
 function requestOf(state: TaskState, open: Open): Request {
   const { snapshot, toolSets } = state;
-  const spec = { ...state.spec, plan: undefined };
+  const installed = allSteps(state).flatMap(({ result }) => result?.installed ?? []);
+  const spec = { ...state.spec, setup: [...state.spec.setup, ...installed], plan: undefined };
   // Only the model reads the prose.
   const rules = { ...spec, goal: '', role: '', constraints: [], outline: '' };
   switch (open.kind) {
@@ -69,7 +70,7 @@ function requestOf(state: TaskState, open: Open): Request {
           snapshot,
           number: record.number,
           step: record.step,
-          inputs: Object.fromEntries(inputs),
+          inputs: Object.fromEntries(inputs), approved: open.approved,
         },
       };
     }

@@ -1,8 +1,8 @@
-import type { Ended, Event } from '#proto/events';
+import type { Ended, Event, Previewed } from '#proto/events';
 import type { StepRecord } from '#proto/plan';
 import type { CallFailure } from '#proto/planner';
 import type { Limits, TaskSpec } from '#proto/spec';
-import type { Turn, Usage } from '#proto/task';
+import type { Task_State, Turn, Usage } from '#proto/task';
 import type { ToolSet } from '#proto/tools';
 import type { Verdict } from '#proto/verdict';
 
@@ -17,7 +17,7 @@ export interface Moment {
 /** Work that was asked for by the event at `seq`, and has no result yet. */
 export type Open = { seq: number } & (
   | { kind: 'plan'; reserved: Usage }
-  | { kind: 'step'; number: number }
+  | { kind: 'step'; number: number; approved: string }
   | { kind: 'verify'; baseline: boolean }
 );
 
@@ -27,6 +27,8 @@ export interface Run extends Moment {
   usage: Usage;
   rounds: number;
   turns: number;
+  /** Time spent waiting for a person, which does not count. */
+  waitedMs: number;
 }
 
 /** Everything that is known about a task. It follows from the log alone. */
@@ -46,6 +48,7 @@ export interface TaskState {
   /** What people have said that the model has yet to see. */
   unheard: string[];
   open: Open[];
+  waiting: (Previewed & { sinceMs: number }) | undefined;
   usage: Usage;
   rounds: number;
   steps: number;
@@ -64,13 +67,15 @@ export const currentTurn = (state: TaskState): Turn | undefined =>
 
 export const allSteps = (state: TaskState): StepRecord[] => state.turns.flatMap((turn) => turn.steps);
 
-export const isSettled = ({ status }: StepRecord): boolean => status !== 'queued' && status !== 'running';
+export const isSettled = ({ status }: StepRecord): boolean => ['succeeded', 'failed', 'skipped'].includes(status);
 
 export const failedStep = (turn: Turn): StepRecord | undefined => turn.steps.find(({ status }) => status === 'failed');
 
 export const needsVerifier = ({ spec }: TaskState): boolean => spec.accept.length > 0 || spec.deliverables.length > 0;
 
-export const deadlineOf = (state: TaskState): number => state.run.atMs + Math.ceil(state.limits.minutes * 60_000);
+export const statusOf = ({ ended, waiting }: TaskState): Task_State => ended?.state ?? (waiting ? 'waiting' : 'running');
+
+export const deadlineOf = (state: TaskState): number => state.run.atMs + state.run.waitedMs + Math.ceil(state.limits.minutes * 60_000);
 
 export const toolSetOf = (state: Pick<TaskState, 'toolSets'>, tool: string): ToolSet | undefined =>
   state.toolSets.find(({ effects }) => Object.hasOwn(effects, tool));

@@ -1,24 +1,15 @@
 import { ellipsis, firstLine } from '#libs/text';
 import { traceIdOf } from '#libs/tracing';
+import type { Event } from '#proto/events';
 import type { Report, Task } from '#proto/task';
-import type { Verdict } from '#proto/verdict';
-import type { TaskState } from './state.ts';
-
-const problemsOf = ({ checks }: Verdict) =>
-  checks.reduce((sum, { outcome, problems }) => sum + (outcome === 'passed' ? 0 : Math.max(problems, 1)), 0);
-
-/** Of the snapshots that were verified, the latest with the fewest problems. */
-function bestSnapshot({ turns, snapshot }: TaskState): string {
-  const verdicts = turns.flatMap(({ verdict }) => (verdict?.outcome === 'failed' ? verdict : []));
-  const [best] = verdicts.reverse().sort((a, b) => problemsOf(a) - problemsOf(b));
-  return best?.snapshot ?? snapshot;
-}
+import { bestVerdict } from './endings.ts';
+import { allSteps, type Fact, statusOf, type TaskState } from './state.ts';
 
 export function taskOf(state: TaskState): Task {
   const { ended, spec } = state;
   return {
     id: state.id,
-    state: ended?.state ?? 'running',
+    state: statusOf(state),
     verified: ended?.state === 'succeeded' && spec.accept.length > 0,
     reply: state.turns.findLast(({ reply, rejected }) => reply && !rejected)?.reply ?? '',
     traceId: traceIdOf(state.traceparent),
@@ -28,11 +19,22 @@ export function taskOf(state: TaskState): Task {
     rounds: state.rounds,
     steps: state.steps,
     base: spec.base,
-    snapshot: ended?.state === 'failed' ? bestSnapshot(state) : state.snapshot,
+    snapshot: ended?.state === 'failed' ? (bestVerdict(state)?.snapshot ?? state.snapshot) : state.snapshot,
     createdAt: new Date(state.createdAtMs).toISOString(),
     endedAt: ended && new Date(ended.atMs).toISOString(),
     seq: state.seq,
+    approval: state.waiting?.preview,
   };
+}
+
+/** Events as a watcher gets them: one about a step says which step that is. */
+export function explained(events: Event[], state: TaskState): Event[] {
+  const steps = allSteps(state);
+  return events.map((event) => {
+    const { fact } = event;
+    if (!fact || !('number' in fact.value)) return event;
+    return { ...event, fact: { ...fact, value: { ...fact.value, step: steps[fact.value.number - 1]?.step } } as Fact };
+  });
 }
 
 export function reportOf(state: TaskState): Report {

@@ -5,7 +5,7 @@ create table tasks (
   seq int not null,
   state text not null,
   moved_at bigint not null,
-  -- The next deadline or retry. Like `wake_at`, it is null once the task has ended.
+  -- The next deadline or retry. Like `wake_at`, it is null while the task waits for a person, and once it has ended.
   due_at bigint,
   wake_at bigint,
   -- An ended task's `Task` message, so that a listing replays nothing.

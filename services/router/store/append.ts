@@ -3,6 +3,7 @@ import { groupCommit } from '#libs/postgres/group-commit';
 import { Event } from '#proto/events';
 import { Task } from '#proto/task';
 import { dueTimeOf } from '../core/pending.ts';
+import { statusOf } from '../core/state.ts';
 import { taskOf } from '../core/view.ts';
 import type { Append } from '../tasks.ts';
 import { QUIET_MS } from './wake.ts';
@@ -45,7 +46,7 @@ export function eventAppender(database: Database): (append: Append) => Promise<b
       appends.map(({ state }) => state.id),
       appends.map(({ state, events }) => state.seq - events.length),
       appends.map(({ state }) => state.seq),
-      appends.map(({ state }) => state.ended?.state ?? 'running'),
+      appends.map(({ state }) => statusOf(state)),
       appends.map(({ events }) => events[0]?.atMs),
       appends.map(({ state }) => dueTimeOf(state)),
       appends.map(({ state }) => state.ended && Buffer.from(Task.encode(taskOf(state)).finish())),

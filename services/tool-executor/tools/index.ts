@@ -3,12 +3,14 @@ import { deleteFile } from './delete-file.ts';
 import { editFile } from './edit-file.ts';
 import { gitDiff } from './git-diff.ts';
 import { gitLog } from './git-log.ts';
+import { installPackages } from './install-packages.ts';
 import { listFiles } from './list-files.ts';
 import { moveFile } from './move-file.ts';
 import { readFile } from './read-file.ts';
 import { readResult } from './read-result.ts';
 import { restore } from './restore.ts';
 import { runCommand } from './run-command.ts';
+import { runTests } from './run-tests.ts';
 import { search } from './search.ts';
 import { writeFile } from './write-file.ts';
 
@@ -22,8 +24,10 @@ export const BUILT_IN_TOOLS: Tool[] = [
   moveFile,
   deleteFile,
   runCommand,
+  runTests,
   readResult,
   gitDiff,
   gitLog,
   restore,
+  installPackages,
 ];

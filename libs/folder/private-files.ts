@@ -1,0 +1,24 @@
+import { readFileSync } from 'node:fs';
+
+const BY_NAME = [
+  /(^|\/)\.env(\.(?!example$|sample$|template$|dist$)[^/]+)?$/,
+  /\.env$/,
+  /(^|\/)\.(envrc|netrc|pypirc|pgpass|git-credentials|htpasswd)$/,
+  /(^|\/)\.(ssh|aws|gnupg|kube)\//,
+  /(^|\/)id_(rsa|dsa|ecdsa|ed25519)$/,
+  /\.(p12|pfx|jks|keystore|key|ppk)$/,
+];
+
+/** These may as well be harmless: a certificate, or a registry's address. */
+const BY_CONTENT: [name: RegExp, content: RegExp][] = [
+  [/\.(pem|p8|asc)$|(^|\/)[^/]*(credential|service.?account|secret|key)[^/]*\.json$/i, /PRIVATE KEY( BLOCK)?-----/],
+  [/(^|\/)\.(npmrc|yarnrc\.yml)$/, /(_auth|_password|npmAuth)\w*\s*[=:]\s*"?[^\s"$]/],
+];
+
+/** Whether a file holds credentials, and so stays out of the task's copy unless it is asked for. */
+export function isPrivate(path: string, file: string): boolean {
+  return (
+    BY_NAME.some((name) => name.test(path)) ||
+    BY_CONTENT.some(([name, content]) => name.test(path) && content.test(readFileSync(file, 'latin1')))
+  );
+}

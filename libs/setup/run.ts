@@ -1,0 +1,87 @@
+import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { TaskSpec } from '#proto/spec';
+import type { Config } from '../config/config.ts';
+import { StepError } from '../errors.ts';
+import { FileLock } from '../file-lock.ts';
+import { describeLimit, rootOf, SANDBOX_HOME, type Sandbox } from '../sandbox/sandbox.ts';
+import { tail } from '../text.ts';
+import { Checkout } from '../workspace/checkout.ts';
+import { erase } from '../workspace/erase.ts';
+import { ancestors } from '../workspace/paths.ts';
+import type { BlobReader, Snapshot } from '../workspace/snapshot.ts';
+import { setupKey } from './key.ts';
+import { PIP_TARGET } from './layer.ts';
+import { networkAccess } from './network.ts';
+
+interface Job {
+  spec: TaskSpec;
+  base: Snapshot;
+  config: Config;
+  sandbox: Sandbox;
+  blobs: BlobReader;
+  signal: AbortSignal;
+}
+
+/**
+ * The folder with the results of the task's `setup`. It runs once for each machine and key, and always on the
+ * workspace as it was submitted, so nothing that the model wrote ever has the network.
+ */
+export async function ensureSetup(job: Job): Promise<string> {
+  const dir = join(job.config.home, 'setups', setupKey(job.spec, job.base));
+  while (!existsSync(dir)) {
+    mkdirSync(join(dir, '..'), { recursive: true });
+    using lock = FileLock.tryExclusive(`${dir}.lock`);
+    if (!lock) await sleep(100, undefined, { signal: job.signal });
+    else if (!existsSync(dir)) {
+      const draft = `${dir}.new`;
+      try {
+        await erase(draft);
+        await runSetup(draft, job);
+        renameSync(draft, dir);
+      } finally {
+        await erase(draft);
+      }
+    }
+  }
+  return dir;
+}
+
+/** The Python on PATH is read-only here, so pip is pointed at the sandbox's home. */
+function pipSettings(argv: string[], inVirtualEnv: boolean): Record<string, string> {
+  if (!/^(python3? -m )?pip3? /.test(argv.join(' '))) return {};
+  return inVirtualEnv ? { PIP_TARGET: join(SANDBOX_HOME, PIP_TARGET) } : { PIP_USER: '1', PIP_BREAK_SYSTEM_PACKAGES: '1' };
+}
+
+async function runSetup(dir: string, { spec, base, config, sandbox, blobs, signal }: Job): Promise<void> {
+  const checkout = new Checkout(join(dir, 'workspace'), blobs);
+  await checkout.reset(base);
+  mkdirSync(join(dir, 'home'));
+  const { env, mounts } = networkAccess();
+  const timeoutMs = config.setup.seconds * 1000;
+  const inVirtualEnv = Boolean((spec.host?.env ?? process.env).VIRTUAL_ENV);
+
+  for (const { argv } of spec.setup) {
+    const ownVenv = ['.venv', 'venv'].find((name) => existsSync(join(checkout.dir, name, 'pyvenv.cfg')));
+    const { code, output, exceeded } = await sandbox.run({
+      argv,
+      dir: checkout.dir,
+      host: spec.host && { ...spec.host, dependencies: [] },
+      env: { ...env, ...(!ownVenv && pipSettings(argv, inVirtualEnv)) },
+      searchPaths: { PATH: [...(ownVenv ? [join(rootOf(spec.host), ownVenv, 'bin')] : []), join(SANDBOX_HOME, '.local/bin')] },
+      mounts: [...mounts, { from: join(dir, 'home'), to: SANDBOX_HOME, writable: true }],
+      network: true,
+      timeoutMs,
+      signal,
+    });
+    if (code === 0 && !exceeded) continue;
+    const cause = exceeded ? describeLimit(exceeded, timeoutMs) : `It exited with code ${code}.`;
+    throw new StepError('setup_failed', `The setup command \`${argv.join(' ')}\` failed. ${cause}\n${tail(output.trim(), 1500)}`);
+  }
+
+  // Of what setup added, the outermost paths are enough to mount.
+  const known = new Set(base.entries().flatMap(({ path }) => [path, ...ancestors(path)]));
+  const added = (await checkout.survey()).touched.keys().flatMap((path) => [[...ancestors(path), path].find((outer) => !known.has(outer)) ?? []].flat());
+  writeFileSync(join(dir, 'added.json'), JSON.stringify([...new Set(added)].filter((path) => !/(^|\/)(__pycache__|\.git)$/.test(path))));
+}
