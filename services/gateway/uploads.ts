@@ -1,0 +1,105 @@
+import { LRUCache } from 'lru-cache';
+import type { BlobStore } from '#libs/blobs';
+import { UserError } from '#libs/errors';
+import { clone, type Origin } from '#libs/folder/clone';
+import { readFolder, sendFolder } from '#libs/folder/read';
+import { temporaryFolder } from '#libs/folder/temporary';
+import { blobOf } from '#libs/hash';
+import { ellipsis } from '#libs/text';
+import { ancestors, normalizePath, pathProblem, sizeProblem } from '#libs/workspace/paths';
+import { treeBlob } from '#libs/workspace/snapshot';
+import { type Entry, Tree } from '#proto/workspace';
+
+export interface StoredTree {
+  id: string;
+  entries: Entry[];
+}
+
+/** Only a tree that passes may be stored or used: a checkout trusts it to stay inside its folder. */
+function validate(entries: Entry[]): void {
+  const excess = sizeProblem(entries);
+  if (excess) throw new UserError(`The workspace is too large: ${excess}.`, 'too_large');
+  const paths = new Set(entries.map(({ path }) => path));
+  if (paths.size < entries.length) throw new UserError('The workspace names one path twice.');
+  for (const { path, kind, size } of entries) {
+    const problem =
+      pathProblem(path) ||
+      (ancestors(path).some((folder) => paths.has(folder)) && 'is below a file or link') ||
+      (!['file', 'executable', 'symlink'].includes(kind) && 'must be of the kind file, executable or symlink') ||
+      (kind === 'symlink' && (size === 0 || size > 1000) && 'is a link without a usable target');
+    if (problem) throw new UserError(`The workspace path ${JSON.stringify(ellipsis(path, 200))} ${problem}.`);
+  }
+}
+
+/** Never `file`, which would name the server's own folders. */
+const REMOTE_PROTOCOLS = ['https', 'http', 'ssh', 'git'];
+
+export type Source = { files?: Record<string, string>; upload?: string } & Partial<Origin>;
+
+/** The ways in which a workspace reaches the blob store. */
+export function uploads(blobs: BlobStore) {
+  const confirmed = new LRUCache<string, true>({ max: 1000 });
+
+  async function confirm(id: string, entries: Entry[]): Promise<void> {
+    if (confirmed.has(id)) return;
+    validate(entries);
+    const { sizes } = await blobs.memory.measureBlobs({ hashes: entries.map(({ hash }) => hash) });
+    const absent = entries.find(({ hash, size }) => sizes[hash] !== size);
+    if (absent) throw new UserError(`No blob with the hash and size given for ${absent.path} has been uploaded.`);
+    confirmed.set(id, true);
+  }
+
+  async function fromEntries(entries: Entry[]): Promise<StoredTree> {
+    const tree = treeBlob('', entries);
+    await confirm(tree.hash, entries);
+    await blobs.putMany([tree]);
+    return { id: tree.hash, entries };
+  }
+
+  async function fromUpload(id: string): Promise<StoredTree> {
+    const entries = await blobs
+      .get(id)
+      .then(entriesOf, (error) => (error?.refusal === 'not_found' ? undefined : Promise.reject(error)));
+    if (!entries) throw new UserError(`There is no upload with the id ${id}. Create one with POST /v1/uploads.`);
+    // Anyone can store a blob that looks like a tree.
+    await confirm(id, entries);
+    return { id, entries };
+  }
+
+  async function fromFiles(files: Record<string, string>): Promise<StoredTree> {
+    const given = Object.entries(files).map(([path, text]) => ({
+      path: normalizePath(path) ?? path,
+      blob: blobOf(text),
+    }));
+    const entries = given.map(
+      ({ path, blob }): Entry => ({ path, kind: 'file', hash: blob.hash, size: blob.content.length }),
+    );
+    validate(entries);
+    const tree = treeBlob('', entries);
+    await blobs.putMany([...given.map(({ blob }) => blob), tree]);
+    return { id: tree.hash, entries };
+  }
+
+  async function fromGit(origin: Origin): Promise<StoredTree> {
+    using folder = temporaryFolder();
+    await clone(origin, folder.path, REMOTE_PROTOCOLS);
+    const contents = await readFolder(folder.path);
+    await sendFolder(contents, blobs);
+    return await fromEntries(contents.entries);
+  }
+
+  const open = ({ files = {}, upload, git, ref }: Source) =>
+    upload ? fromUpload(upload) : git ? fromGit({ git, ref }) : fromFiles(files);
+  return { fromEntries, open };
+}
+
+function entriesOf(content: Buffer): Entry[] | undefined {
+  try {
+    const { base, entries } = Tree.decode(content);
+    return base ? undefined : entries;
+  } catch {
+    return undefined;
+  }
+}
+
+export type Uploads = ReturnType<typeof uploads>;

@@ -1,0 +1,97 @@
+import { describeCheck } from '#libs/checks/describe';
+import { formatFinding } from '#libs/checks/format';
+import { present } from '#libs/errors';
+import { someOf } from '#libs/text';
+import type { StepRecord } from '#proto/plan';
+import type { PlanRequest } from '#proto/planner';
+import type { TaskSpec } from '#proto/spec';
+import type { Turn } from '#proto/task';
+import type { CheckResult, Verdict } from '#proto/verdict';
+import { INSTRUCTIONS } from './instructions.ts';
+
+export interface Message {
+  role: 'system' | 'user' | 'assistant';
+  content: string;
+}
+
+const paragraphs = (parts: (string | false | undefined)[]) => parts.filter(Boolean).join('\n\n');
+const section = (title: string, body: string) => body && `## ${title}\n${body}`;
+const bullets = (items: string[]) => items.map((item) => `- ${item}`).join('\n');
+
+function taskText(spec: TaskSpec): string {
+  return paragraphs([
+    section('Your role', spec.role),
+    section('Goal', spec.goal),
+    section('Constraints', bullets(spec.constraints)),
+    section('Only these paths may change', bullets(spec.scope)),
+    section('These paths must not change', bullets(spec.protect)),
+    section('Files that must exist at the end', bullets(spec.deliverables)),
+    section('Checks', bullets(spec.accept.map(describeCheck))),
+    section('Workspace', spec.outline || 'It is empty.'),
+  ]);
+}
+
+function checkText({ name, outcome, summary, findings, output }: CheckResult): string {
+  if (outcome === 'passed') return `passed: ${name}`;
+  return [`FAILED: ${name}: ${summary}`, ...findings.map(formatFinding), output].filter(Boolean).join('\n');
+}
+
+const verdictText = (title: string, verdict: Verdict | undefined) =>
+  verdict && section(title, verdict.checks.map(checkText).join('\n'));
+
+function stepText({ number, step, status, result, masked }: StepRecord): string {
+  const subject = [step?.tool, step?.arguments?.path].filter((part) => typeof part === 'string').join(' ');
+  const title = `Step ${number} (${subject})`;
+  if (status === 'skipped' || !result) return `${title}: skipped`;
+  const outcome = result.failure ? `FAILED, ${result.failure.kind}: ${result.failure.message}` : 'ok';
+  const changed = result.changed.length > 0 ? `, changed ${someOf(result.changed, 8)}` : '';
+  if (masked) return `${title}: ${outcome}${changed}. Its output is no longer shown.`;
+  return [`${title}: ${outcome}${changed}`, result.text && `<output>\n${result.text}\n</output>`, result.note]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function planText({ steps, done, reply }: Turn): string {
+  if (steps.length === 0) return JSON.stringify({ tool_calls: false, reply });
+  const planned = steps.map(({ step }) => ({
+    id: step?.id || undefined,
+    tool: step?.tool,
+    arguments: step?.arguments,
+  }));
+  return JSON.stringify({ tool_calls: true, done, steps: planned });
+}
+
+function exchange(turn: Turn): Message[] {
+  if (turn.told) return [{ role: 'user', content: section('The user adds', turn.told) }];
+  const { rejected } = turn;
+  const feedback = rejected
+    ? `Nothing ran. ${JSON.stringify({ error: rejected.kind, message: rejected.message })}\nAnswer again, with one JSON object.`
+    : paragraphs([...turn.steps.map(stepText), verdictText(`Verdict on round ${turn.round}`, turn.verdict)]);
+  return [
+    { role: 'assistant', content: rejected ? turn.reply || '(nothing)' : planText(turn) },
+    { role: 'user', content: feedback },
+  ];
+}
+
+/** Many chat templates insist that the roles take turns. */
+function alternating(messages: Message[]): Message[] {
+  const merged: Message[] = [];
+  for (const { role, content } of messages) {
+    const last = merged.at(-1);
+    if (last?.role === role) last.content = paragraphs([last.content, content]);
+    else merged.push({ role, content });
+  }
+  return merged;
+}
+
+/** A view of the task's log: instructions, the task text whole, then each plan with what came of it. */
+export function renderPrompt({ spec, baseline, turns }: PlanRequest, tools: string): Message[] {
+  return alternating([
+    { role: 'system', content: paragraphs([INSTRUCTIONS, section('Tools', tools)]) },
+    {
+      role: 'user',
+      content: paragraphs([taskText(present(spec, 'the spec')), verdictText('The checks before any change', baseline)]),
+    },
+    ...turns.flatMap(exchange),
+  ]);
+}
