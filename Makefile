@@ -1,0 +1,45 @@
+export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/node_modules/.bin:$(PATH)
+MAKEFLAGS += --no-print-directory
+
+SOURCES := $(shell find cli libs services -name '*.ts' -not -path 'libs/gen/*')
+PROTOS := $(shell find proto -type f)
+
+.PHONY: setup demo demo-local test lint bench system
+
+setup: system
+	@$(MAKE) dist/chela.js
+
+demo: setup
+	@deploy/demo.sh
+
+demo-local: setup
+	@deploy/local-model.sh ./chela run examples/order-amount/task.yaml
+
+test: setup
+	@deploy/test-tools.sh
+	@$(MAKE) lint
+	env node --test --test-concurrency=2 --test-timeout=300000 --test-reporter=spec 'tests/**/*.test.ts'
+
+lint: setup
+	env biome ci --error-on-warnings .
+	env tsc
+	env buf lint proto
+	env buf format --diff --exit-code proto
+
+bench: setup
+	@env node bench/run.ts $(ARGS)
+
+system:
+	@deploy/system.sh
+	@deploy/node.sh
+
+node_modules/.package-lock.json: package-lock.json
+	@echo "Installing dependencies"
+	@env npm ci --no-audit --no-fund --loglevel=error
+
+libs/gen/chela/v1/task.ts: $(PROTOS) node_modules/.package-lock.json
+	@env buf generate --template proto/buf.gen.yaml
+
+dist/chela.js: $(SOURCES) deploy/build.ts libs/gen/chela/v1/task.ts
+	@echo "Building"
+	@env node deploy/build.ts

@@ -1,0 +1,39 @@
+import { hash } from 'node:crypto';
+
+// An agent loop at its barest: the model asks for one file after another, and then answers.
+
+const WORDS = `order price total refund cache index stream socket buffer value result error retry queue event state
+  parse encode close open read write filter reduce slice client server config handler request response`.split(/\s+/);
+
+/** Two kilobytes of word-like text that depend on `seed` alone. */
+export function fileText(seed: string): string {
+  const noise = hash('shake256', seed, { outputEncoding: 'buffer', outputLength: 1024 });
+  let text = '';
+  for (let at = 0; text.length < 2048; at += 2) {
+    const [word = 0, shape = 0] = noise.subarray(at, at + 2);
+    text += `${WORDS[word % WORDS.length]}${shape % 4 === 0 ? shape * 3 : ''}${shape % 8 === 1 ? '\n' : ' '}`;
+  }
+  return text.slice(0, 2048);
+}
+
+/** Every task has files of its own, so that nothing is saved by storing or caching them once. */
+export function taskFor(name: string, reads: number) {
+  const files = Array.from({ length: reads }, (_, n) => [`${n}.txt`, fileText(`${name} ${n}`)]);
+  return {
+    goal: `Job ${name} reads ${reads} files.`,
+    workspace: { files: Object.fromEntries(files) },
+    limits: { calls: reads + 1 },
+  };
+}
+
+export const answerFor = (name: string, reads: number): string => `${name}: read ${reads} files`;
+
+/** The next plan, from the prompt alone. A prompt that lacks the file that was read last gets a wrong answer. */
+export function planFor(messages: { role: string; content: string }[]): object {
+  const [, name = '', reads = ''] = /Job (\S+) reads (\d+) files/.exec(messages[1]?.content ?? '') ?? [];
+  const done = messages.filter(({ role }) => role === 'assistant').length;
+  if (done > 0 && !messages.at(-1)?.content.includes(fileText(`${name} ${done - 1}`)))
+    return { tool_calls: false, reply: 'wrong history' };
+  if (done === Number(reads)) return { tool_calls: false, reply: answerFor(name, done) };
+  return { tool_calls: true, steps: [{ tool: 'read_file', arguments: { path: `${done}.txt` } }] };
+}

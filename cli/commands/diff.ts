@@ -1,0 +1,24 @@
+import { connect } from '../connect.ts';
+import { changeLines } from '../output/lines.ts';
+import { bold, cyan, green, inert, note, print, red, styleForStdout } from '../output/style.ts';
+
+function coloured(line: string): string {
+  if (/^(diff |--- |\+\+\+ )/.test(line)) return bold(line);
+  return line.startsWith('+')
+    ? green(line)
+    : line.startsWith('-')
+      ? red(line)
+      : line.startsWith('@@')
+        ? cyan(line)
+        : line;
+}
+
+export async function diff(id: string, { stat }: { stat?: boolean }): Promise<void> {
+  await using client = await connect();
+  const { changes, patch } = await client.diff(id);
+  styleForStdout();
+  if (changes.length === 0) note('The task changed no files.');
+  else if (stat) print(changeLines(changes));
+  // Piped, the patch is exact, for `git apply`.
+  else process.stdout.write(process.stdout.isTTY ? inert(patch).replace(/^.+$/gm, coloured) : patch);
+}

@@ -1,0 +1,89 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { type Config, loadConfig } from '#libs/config/config';
+import { messageOf } from '#libs/errors';
+import { git } from '#libs/folder/git';
+import { temporaryFolder } from '#libs/folder/temporary';
+import { bubblewrap } from '#libs/sandbox/bubblewrap';
+import { firstLine } from '#libs/text';
+import { createClient } from '../client.ts';
+import { mark } from '../output/lines.ts';
+import { dim, inert, print, styleForStdout, yellow } from '../output/style.ts';
+import { isStackRunning, readAddress } from '../stack/address.ts';
+import { natsServer, postgresFolders } from '../stack/programs.ts';
+import { SERVICES } from '../stack/services.ts';
+
+interface Probe {
+  name: string;
+  /** Whether Chela is usable although this fails. */
+  isOptional?(config: Config): boolean;
+  /** Says what it found, or throws with the remedy. */
+  run(config: Config): string | Promise<string>;
+}
+
+const versionOf = (program: string) => firstLine(execFileSync(program, ['--version'], { encoding: 'utf8' }));
+
+async function inSandbox(config: Config, argv: string[], remedy: string): Promise<string> {
+  using folder = temporaryFolder();
+  const { code, output } = await bubblewrap(config).run({
+    argv,
+    dir: folder.path,
+    host: undefined,
+    timeoutMs: 20_000,
+    signal: new AbortController().signal,
+  });
+  if (code !== 0) throw new Error(`${firstLine(output)}. ${remedy}`);
+  return firstLine(output);
+}
+
+const PROBES: Probe[] = [
+  { name: 'Node', run: () => process.version },
+  { name: 'git', run: async () => firstLine(String(await git('/', ['--version']))) },
+  {
+    name: 'Postgres',
+    run: ({ databaseUrl }) =>
+      databaseUrl ? 'from CHELA_DATABASE_URL' : versionOf(join(postgresFolders()[0] ?? '', 'postgres')),
+  },
+  { name: 'NATS', run: ({ natsUrl }) => (natsUrl ? 'from CHELA_NATS_URL' : versionOf(natsServer())) },
+  {
+    name: 'Sandbox',
+    run: (config) =>
+      inSandbox(config, ['sh', '-c', 'touch written && echo bubblewrap works'], 'The workspace is not writable.'),
+  },
+  {
+    name: 'pytest',
+    isOptional: () => true,
+    run: (config) => inSandbox(config, ['pytest', '--version'], 'Python tasks need it.'),
+  },
+  {
+    name: 'Model',
+    isOptional: ({ models }) => !models.name,
+    run: async (config) => (await SERVICES.planner()).probeModel(config),
+  },
+  {
+    name: 'Stack',
+    async run({ home }) {
+      const { CHELA_URL: url, CHELA_TOKEN: token = '' } = process.env;
+      const address = url ? { url, token } : isStackRunning(home) && readAddress(home);
+      if (!address) return `not running; commands start it when they need it, in ${home}`;
+      await createClient(address).tasks({ limit: '1' });
+      return `running at ${address.url}`;
+    },
+  },
+];
+
+export async function doctor(): Promise<number> {
+  const config = loadConfig();
+  styleForStdout();
+  let healthy = true;
+  for (const { name, isOptional, run } of PROBES) {
+    try {
+      print(`${mark(true)} ${name.padEnd(9)}${dim(inert(await run(config)))}`);
+    } catch (error) {
+      const tolerable = isOptional?.(config) ?? false;
+      print(`${tolerable ? yellow('!') : mark(false)} ${name.padEnd(9)}${inert(messageOf(error))}`);
+      healthy &&= tolerable;
+    }
+  }
+  return healthy ? 0 : 2;
+}

@@ -1,0 +1,75 @@
+import { once } from 'node:events';
+import { UserError } from '#libs/errors';
+import { Snapshots } from '#libs/workspace/snapshot';
+import type { Task } from '#proto/task';
+import { type Connection, connect } from '../connect.ts';
+import { conclude, follow } from '../follow.ts';
+import { canAsk, confirm } from '../output/ask.ts';
+import { approvalLines, oneLine } from '../output/lines.ts';
+import { bold, dim, note, print, printJson } from '../output/style.ts';
+import { spawnSelf } from '../stack/on-demand.ts';
+import { stopRequested } from '../stack/signals.ts';
+import { stateTask } from '../task-file.ts';
+import { prepare } from '../workspace/submit.ts';
+import { requireEmpty, writeSnapshot } from '../workspace/write.ts';
+import { applyTask } from './apply.ts';
+
+interface Options {
+  dir?: string;
+  check?: string[];
+  include?: string[];
+  json?: boolean;
+  detach?: boolean;
+  apply?: boolean;
+  out?: string;
+}
+
+/** Leaves the task running. A stack that lives only while it is needed gets a watcher in the background to need it. */
+export async function detach(client: Connection, task: Task, json: boolean | undefined): Promise<number> {
+  if (client.onDemand) {
+    const watcher = spawnSelf(['watch', task.id]);
+    await Promise.race([once(watcher, 'message'), once(watcher, 'disconnect')]);
+    if (watcher.connected) watcher.disconnect();
+  }
+  if (json) printJson(task);
+  else print(task.id);
+  return 0;
+}
+
+/** Follows a task that this command has set going, so Ctrl-C cancels it. On a terminal it asks for approvals. */
+export async function attend(client: Connection, id: string, from?: Task): Promise<Task> {
+  void stopRequested().then(() => client.cancel(id).catch(() => process.exit(1)));
+  let task = await follow(client, id, from);
+  while (task.approval && canAsk()) {
+    note(approvalLines(task));
+    if (await confirm('Approve?')) await client.approve(id, task.approval.digest);
+    else await client.reject(id, '');
+    task = await follow(client, id, task);
+  }
+  return task;
+}
+
+export async function run(argument: string, options: Options): Promise<number> {
+  if (options.detach && (options.apply || options.out))
+    throw new UserError('--detach does not wait for the result, so it cannot go with --apply or --out.');
+  const stated = stateTask(argument, options);
+  if (options.apply && !stated.dir)
+    throw new UserError('--apply needs a folder as the workspace. Use --out DIR instead.');
+  if (options.out) requireEmpty(options.out);
+
+  using prepared = await prepare(stated);
+  await using client = await connect();
+  const submitted = await prepared.submit(client);
+  if (options.detach) return await detach(client, submitted, options.json);
+
+  note(`${bold(oneLine(submitted.title))}  ${dim(submitted.id)}\n`);
+  const task = await attend(client, submitted.id);
+  const applies = Boolean(options.apply) && task.state === 'succeeded';
+  const code = await conclude(client, task, { json: options.json, hint: !applies });
+  if (options.out && task.endedAt) {
+    await writeSnapshot(options.out, await new Snapshots(client.blobs).load(task.snapshot), client.blobs);
+    note(`Wrote the workspace to ${options.out}.`);
+  }
+  if (applies) await applyTask(client, task, { preview: false });
+  return code;
+}

@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Config, loadConfig } from '#libs/config/config';
+import { UserError } from '#libs/errors';
+import { suggest } from '#libs/input/parse';
+import { note } from '../output/style.ts';
+import { claimHome, type GatewayAddress, publishAddress } from '../stack/address.ts';
+import { SERVICES } from '../stack/services.ts';
+import { stopRequested } from '../stack/signals.ts';
+
+type Running = AsyncDisposable & { address?: string; gateway?: GatewayAddress };
+
+/** Services start in any order: one whose peers are not there yet waits this long for them. */
+const PATIENCE_MS = 30_000;
+
+async function patiently<T>(start: () => Promise<T>, stop: Promise<void>): Promise<T> {
+  const giveUpAtMs = Date.now() + PATIENCE_MS;
+  for (let tries = 1; ; tries++) {
+    try {
+      return await start();
+    } catch (error) {
+      if (!(error instanceof UserError) || error.refusal !== 'unavailable' || Date.now() > giveUpAtMs) throw error;
+      if (tries === 1) note(`${error.message}\nTrying again for ${PATIENCE_MS / 1000} s.`);
+      if (await Promise.race([stop.then(() => true), sleep(500)])) throw error;
+    }
+  }
+}
+
+function withPort(config: Config, service: string, port: string | undefined): Config {
+  if (port === undefined || (service !== 'router' && service !== 'memory')) return config;
+  return { ...config, listeners: { ...config.listeners, [service]: config.listeners.http } };
+}
+
+export async function serve(name: string, { port }: { port?: string }): Promise<void> {
+  if (!Object.hasOwn(SERVICES, name))
+    throw new UserError(`There is no service "${name}".${suggest(name, Object.keys(SERVICES))}`);
+  const stop = stopRequested();
+  const config = withPort(loadConfig({ ...process.env, ...(port && { CHELA_PORT: port }) }), name, port);
+  const { start } = await SERVICES[name as keyof typeof SERVICES]();
+  await using service = await patiently<Running>(() => start(config), stop);
+
+  // The first gateway of a home is the one that its commands use.
+  using lock = service.gateway && (await claimHome(config.home));
+  using _address = service.gateway && lock && publishAddress(config.home, service.gateway);
+  const place = service.gateway?.url ?? service.address;
+  note(`${name} is ready${place ? ` at ${place}` : ''}`);
+  await stop;
+}

@@ -1,0 +1,52 @@
+import { describeCheck } from '#libs/checks/describe';
+import { present } from '#libs/errors';
+import type { Turn } from '#proto/task';
+import { connect } from '../connect.ts';
+import {
+  changeLines,
+  details,
+  failureLine,
+  oneLine,
+  outcomeLines,
+  stepLine,
+  stepTitle,
+  tokens,
+  verdictLines,
+} from '../output/lines.ts';
+import { bold, cyan, dim, indent, inert, print, printJson, styleForStdout } from '../output/style.ts';
+
+function turnLines({ told, rejected, usage, steps, reply, verdict, round }: Turn, isLatestVerdict: boolean): string[] {
+  if (told) return [`${bold('You')} ${inert(told)}`];
+  if (rejected) return [`${bold('Plan')} ${failureLine(rejected)}`];
+  return [
+    `${bold(usage ? 'Plan' : 'Saved plan')}  ${details(oneLine(reply, 100), tokens(usage))}`,
+    ...steps.map(({ step, status, result }) =>
+      result || status === 'skipped' ? stepLine(step, result) : `  ${cyan('…')} ${stepTitle(step)}  ${dim(status)}`,
+    ),
+    ...(verdict ? [verdictLines(`Round ${round}`, verdict, isLatestVerdict ? 10 : 0)] : []),
+  ];
+}
+
+/** What was asked, what was tried, what still fails, what it cost, and what there is to apply. */
+export async function show(id: string, { json }: { json?: boolean }): Promise<void> {
+  await using client = await connect();
+  const report = await client.report(id);
+  const task = present(report.task, 'the task');
+  if (json) return printJson({ ...task, ...report, task: undefined });
+
+  styleForStdout();
+  const { spec, baseline, turns } = report;
+  print(`${bold(inert(spec?.goal.trim() ?? ''))}\n${details(task.id, `trace ${task.traceId}`)}`);
+  for (const check of spec?.accept ?? []) print(dim(`  check: ${inert(describeCheck(check))}`));
+  print();
+  const latest = turns.findLast(({ verdict }) => verdict);
+  if (baseline) print(verdictLines('Baseline', baseline, latest ? 0 : 10));
+  for (const turn of turns) print(turnLines(turn, turn === latest).join('\n'));
+  print(`\n${outcomeLines(task)}`);
+  if (task.reply) print(`\n${indent(inert(task.reply))}`);
+  const { changes } = await client.diff(id);
+  if (changes.length > 0)
+    print(
+      `\n${bold(task.state === 'failed' ? 'Best snapshot' : 'Changes')} ${dim(task.snapshot.slice(0, 12))}\n${changeLines(changes)}`,
+    );
+}

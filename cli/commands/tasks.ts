@@ -1,0 +1,43 @@
+import { tokensOf } from '#libs/usage';
+import type { Task } from '#proto/task';
+import { connect } from '../connect.ts';
+import { elapsedMs, oneLine, stateWord } from '../output/lines.ts';
+import { dim, duration, note, print, printJson, styleForStdout } from '../output/style.ts';
+
+const HEADER = ['ID', 'STATE', 'STARTED', 'TIME', 'TOKENS', 'GOAL'];
+
+function cellsOf(task: Task): string[] {
+  const state = task.state === 'succeeded' && !task.verified ? 'succeeded (unverified)' : task.state;
+  const started = new Date(task.createdAt ?? 0).toLocaleString('sv').slice(0, 16);
+  return [
+    task.id,
+    state,
+    started,
+    duration(elapsedMs(task)),
+    task.usage ? tokensOf(task.usage).toLocaleString('en') : '',
+    oneLine(task.title, 60),
+  ];
+}
+
+export async function tasks({ json, ...query }: { json?: boolean; state?: string; limit?: string }): Promise<void> {
+  await using client = await connect();
+  const list = await client.tasks(query);
+  if (json) return printJson(list);
+  if (list.length === 0)
+    return note(
+      query.state ? `No task is ${query.state}.` : 'No tasks yet. Start one with: chela run "GOAL" --check "COMMAND"',
+    );
+
+  styleForStdout();
+  const rows = [HEADER, ...list.map(cellsOf)];
+  const widths = HEADER.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  const [header = [], ...body] = rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)));
+  print(dim(header.join('  ').trimEnd()));
+  for (const [index, { state }] of list.entries())
+    print(
+      body[index]
+        ?.map((cell, column) => (column === 1 ? stateWord(state, cell) : cell))
+        .join('  ')
+        .trimEnd(),
+    );
+}

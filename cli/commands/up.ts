@@ -1,0 +1,58 @@
+import { loadConfig } from '#libs/config/config';
+import { messageOf, UserError } from '#libs/errors';
+import { bold, dim, note } from '../output/style.ts';
+import { claimHome, publishAddress, readAddress } from '../stack/address.ts';
+import { abandoned, type StartReport } from '../stack/on-demand.ts';
+import { stopRequested } from '../stack/signals.ts';
+import { startStack } from '../stack/stack.ts';
+
+interface Options {
+  port?: string;
+  executors: number;
+  onDemand?: true;
+}
+
+const report = (message: StartReport) => process.connected && process.send?.(message, () => {});
+
+async function runStack({ port, executors, onDemand }: Options): Promise<void> {
+  const stop = stopRequested();
+  const config = loadConfig({ ...process.env, ...(port && { CHELA_PORT: port }) });
+  const { home } = config;
+  // Once abandoned, the stack keeps newcomers out until all of it has stopped.
+  using closedDoor = new DisposableStack();
+  using lock = await claimHome(home);
+  if (!lock && onDemand) return;
+  if (!lock) {
+    const url = readAddress(home)?.url;
+    throw new UserError(
+      `Chela is already running for ${home}${url ? `, at ${url}` : ''}. Use it, stop it, or set another CHELA_HOME.`,
+    );
+  }
+  await using stack = await startStack(config, executors);
+  using _address = publishAddress(home, { ...stack.gateway, onDemand });
+  if (onDemand) report({});
+  else {
+    note(`${bold('Chela is up')} at ${stack.gateway.url}`);
+    note(
+      dim(
+        `  gRPC   ${stack.gateway.grpc}\n  model  ${config.models.name ?? 'none: only saved plans will run'}\n  token  in ${home}/gateway.json\nCtrl-C stops it.`,
+      ),
+    );
+  }
+  const reason = await Promise.race([
+    stop,
+    stack.died,
+    ...(onDemand ? [abandoned(home).then((door) => closedDoor.use(door))] : []),
+  ]);
+  if (reason instanceof UserError) throw reason;
+}
+
+export async function up(options: Options): Promise<void> {
+  try {
+    await runStack(options);
+    if (options.onDemand) report({});
+  } catch (error) {
+    if (options.onDemand) report({ error: messageOf(error) });
+    throw error;
+  }
+}

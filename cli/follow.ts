@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UserError } from '#libs/errors';
+import { plural } from '#libs/text';
+import type { Task } from '#proto/task';
+import type { Client } from './client.ts';
+import { approvalLines, changeLines, outcomeLines } from './output/lines.ts';
+import { Progress } from './output/progress.ts';
+import { bold, dim, inert, note, print, printJson } from './output/style.ts';
+
+/** How long a gateway may be away, as in a restart, before following it is given up. */
+const PATIENCE_MS = 15_000;
+
+/** Shows the task's events after `from`, or all of them, until it ends or waits for a person. */
+export async function follow(client: Client, id: string, from?: Pick<Task, 'seq' | 'rounds'>): Promise<Task> {
+  using progress = new Progress(from?.rounds ?? 0);
+  for (let seen = from?.seq ?? 0, heardAtMs: number | undefined; ; await sleep(250)) {
+    try {
+      for await (const event of client.events(id, seen)) {
+        [seen, heardAtMs] = [event.seq, undefined];
+        progress.show(event);
+      }
+      const task = await client.task(id);
+      if (task.state !== 'running' && task.seq === seen) return task;
+    } catch (error) {
+      if (!(error instanceof UserError) || error.refusal !== 'unavailable') throw error;
+      heardAtMs ??= Date.now();
+      if (Date.now() - heardAtMs > PATIENCE_MS)
+        throw new UserError(`${error.message}\nThe task is not lost: \`chela watch ${id}\` takes it up again.`);
+    }
+  }
+}
+
+/** Says how the task ended, and returns the exit code for that. `hint` says whether to point at the next commands. */
+export async function conclude(
+  client: Client,
+  task: Task,
+  { json, hint = true }: { json?: boolean | undefined; hint?: boolean },
+): Promise<number> {
+  const { id, state } = task;
+  note(`\n${outcomeLines(task)}`);
+  if (state === 'waiting') {
+    note(`${approvalLines(task)}\n\n${dim('Next:')} chela approve ${id}${dim('  ·  ')}chela reject ${id}`);
+    if (json) printJson(task);
+    return 3;
+  }
+  const { changes } = task.snapshot === task.base ? { changes: [] } : await client.diff(id);
+  if (changes.length > 0) {
+    note(
+      `\n${bold(state === 'succeeded' ? `${plural(changes.length, 'file')} changed` : 'Best snapshot')} ${dim("in the task's copy")}\n${changeLines(changes)}`,
+    );
+  }
+  if (json) printJson(task);
+  else if (task.reply && state === 'succeeded') {
+    note();
+    print(process.stdout.isTTY ? inert(task.reply) : task.reply);
+  }
+  const commands = state === 'succeeded' ? (changes.length > 0 ? ['diff', 'apply'] : []) : ['show', 'retry'];
+  if (hint && commands.length > 0)
+    note(`\n${dim('Next:')} ${commands.map((command) => `chela ${command} ${id}`).join(dim('  ·  '))}`);
+  return state === 'succeeded' ? 0 : 1;
+}

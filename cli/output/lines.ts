@@ -1,0 +1,113 @@
+import { formatFinding } from '#libs/checks/format';
+import { ellipsis, firstLine, plural } from '#libs/text';
+import { tokensOf } from '#libs/usage';
+import type { Failure } from '#proto/failure';
+import type { Step, StepResult } from '#proto/plan';
+import type { Task, Task_State, Usage } from '#proto/task';
+import type { CheckResult, Verdict } from '#proto/verdict';
+import type { Change } from '#proto/workspace';
+import { bold, dim, duration, green, indent, inert, red, yellow } from './style.ts';
+
+export const oneLine = (text: string, max = 160): string => ellipsis(inert(firstLine(text)), max);
+export const mark = (ok: boolean): string => (ok ? green('✓') : red('✗'));
+export const details = (...parts: (string | false | undefined)[]): string => dim(parts.filter(Boolean).join(' · '));
+export const tokens = (usage: Usage | undefined): string | undefined => usage && plural(tokensOf(usage), 'token');
+export const failureLine = ({ kind, message }: Failure): string => `${red(kind)} ${oneLine(message, 200)}`;
+
+/** The tool, and the argument that tells most about the step. */
+export function stepTitle(step: Step | undefined): string {
+  const args = step?.arguments ?? {};
+  const subject = [
+    args.path,
+    args.pattern,
+    args.argv,
+    args.args,
+    args.packages,
+    args.from && [args.from, '→', args.to],
+    args.glob,
+    step?.description,
+  ].find(Boolean);
+  const words = [subject ?? []].flat().filter((word) => typeof word === 'string');
+  return `${oneLine(step?.tool ?? '')} ${oneLine(words.join(' '), 70)}`.trimEnd();
+}
+
+export function stepLine(step: Step | undefined, result: StepResult | undefined): string {
+  if (!result) return dim(`  – ${stepTitle(step)}  skipped`);
+  const line = `  ${mark(!result.failure)} ${stepTitle(step)}  ${dim(duration(result.durationMs))}`;
+  return result.failure ? `${line}\n    ${failureLine(result.failure)}` : line;
+}
+
+function checkLines({ name, outcome, summary, findings, output }: CheckResult, maxFindings: number): string[] {
+  const explained = findings.slice(0, maxFindings).map((finding) => inert(formatFinding(finding)));
+  if (maxFindings > 0 && outcome !== 'passed' && output)
+    explained.push(
+      inert(output)
+        .trimEnd()
+        .split('\n')
+        .slice(-3 * maxFindings)
+        .join('\n'),
+    );
+  return [
+    `  ${mark(outcome === 'passed')} ${oneLine(name, 70)}  ${dim(oneLine(summary))}`,
+    ...explained.map((text) => dim(indent(text, '      '))),
+  ];
+}
+
+export function verdictLines(title: string, verdict: Verdict, maxFindings: number): string {
+  const outcome =
+    verdict.outcome === 'passed'
+      ? green('passed')
+      : verdict.outcome === 'failed'
+        ? red('failed')
+        : yellow('could not run');
+  return [
+    `${bold(title)} ${outcome}  ${dim(duration(verdict.durationMs))}`,
+    ...verdict.checks.flatMap((check) => checkLines(check, maxFindings)),
+  ].join('\n');
+}
+
+const MAX_CHANGES = 30;
+
+export function changeLines(changes: Change[]): string {
+  const shown = changes.slice(0, MAX_CHANGES);
+  const width = Math.max(...shown.map(({ path }) => path.length));
+  const lines = shown.map(({ path, before, after, addedLines, removedLines }) => {
+    const counts = [addedLines > 0 && green(`+${addedLines}`), removedLines > 0 && red(`-${removedLines}`)]
+      .filter(Boolean)
+      .join(' ');
+    return `  ${before && after ? yellow('M') : after ? green('A') : red('D')} ${oneLine(path, 1024).padEnd(width)}  ${counts}`.trimEnd();
+  });
+  return [
+    ...lines,
+    ...(changes.length > shown.length ? [dim(`  and ${changes.length - shown.length} more`)] : []),
+  ].join('\n');
+}
+
+export function stateWord(state: Task_State, text: string = state): string {
+  if (state === 'succeeded') return green(text);
+  return state === 'failed' ? red(text) : state === 'cancelled' ? dim(text) : yellow(text);
+}
+
+export const elapsedMs = ({ createdAt = '', endedAt }: Task): number =>
+  (endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(createdAt);
+
+/** How the task stands, and what it has cost. */
+export function outcomeLines(task: Task): string {
+  const { state, verified, usage, failure } = task;
+  const headline =
+    state === 'succeeded'
+      ? verified
+        ? 'Succeeded, verified'
+        : 'Succeeded, unverified (the task has no checks)'
+      : state.replace(/^./, (letter) => letter.toUpperCase());
+  const calls = usage?.modelCalls ? [plural(usage.modelCalls, 'model call'), tokens(usage)] : ['no model calls'];
+  const cost = details(
+    task.rounds > 0 && plural(task.rounds, 'round'),
+    plural(task.steps, 'step'),
+    ...calls,
+    duration(elapsedMs(task)),
+  );
+  return `${bold(stateWord(state, headline))}  ${cost}${failure ? `\n${indent(`${red(failure.kind)} ${inert(failure.message)}`)}` : ''}`;
+}
+
+export const approvalLines = ({ approval }: Task): string => indent(`${inert(approval?.text ?? '')}\n${dim(`digest ${approval?.digest}`)}`);

@@ -1,0 +1,40 @@
+import { styleText } from 'node:util';
+
+type Format = Parameters<typeof styleText>[0];
+
+let stream: NodeJS.WriteStream = process.stderr;
+
+/** Colours follow standard error, where progress goes, unless the command's output is its result. */
+export function styleForStdout(): void {
+  stream = process.stdout;
+}
+
+const styled = (format: Format) => (text: string) => styleText(format, text, { stream });
+
+export const bold = styled('bold');
+export const dim = styled('dim');
+export const green = styled('green');
+export const red = styled('red');
+export const yellow = styled('yellow');
+export const cyan = styled('cyan');
+
+/** Text from a model or a file, with nothing left in it that a terminal would obey. */
+export const inert = (text: string): string =>
+  text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, '\uFFFD');
+
+export const indent = (text: string, by = '  '): string => text.replace(/^(?=.)/gm, by);
+
+/** Progress and remarks, for people. */
+export const note = (text = ''): void => void process.stderr.write(`${text}\n`);
+
+/** The command's result. */
+export const print = (text = ''): void => void process.stdout.write(`${text}\n`);
+
+export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  return ms < 60_000
+    ? `${(ms / 1000).toFixed(1)} s`
+    : `${Math.floor(ms / 60_000)} min ${Math.floor((ms % 60_000) / 1000)} s`;
+}

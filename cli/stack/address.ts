@@ -1,0 +1,58 @@
+import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf } from '#libs/errors';
+import { FileLock } from '#libs/file-lock';
+
+export interface GatewayAddress {
+  url: string;
+  grpc?: string;
+  token: string;
+  /** A command started this stack, and it stops when the last command has left. */
+  onDemand?: true | undefined;
+}
+
+const fileOf = (home: string) => join(home, 'gateway.json');
+
+/** Held by whichever process answers for `gateway.json`. */
+const stackLockOf = (home: string): string => join(home, 'stack.lock');
+
+function withdrawAddress(home: string): void {
+  rmSync(fileOf(home), { force: true });
+}
+
+/** Tells this machine's clients where the gateway is, until it is disposed. */
+export function publishAddress(home: string, { url, grpc, token, onDemand }: GatewayAddress): Disposable {
+  writeFileSync(`${fileOf(home)}.new`, `${JSON.stringify({ url, token, grpc, onDemand }, null, 2)}\n`, { mode: 0o600 });
+  renameSync(`${fileOf(home)}.new`, fileOf(home));
+  return { [Symbol.dispose]: () => withdrawAddress(home) };
+}
+
+export function readAddress(home: string): GatewayAddress | undefined {
+  try {
+    return JSON.parse(readFileSync(fileOf(home), 'utf8'));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+/** Makes this process the one that answers for `home`. Clients hold the lock for an instant, so one refusal proves nothing. */
+export async function claimHome(home: string): Promise<FileLock | undefined> {
+  for (let tries = 0; tries < 10; tries++) {
+    const lock = FileLock.tryExclusive(stackLockOf(home));
+    if (lock) {
+      withdrawAddress(home);
+      return lock;
+    }
+    await sleep(10 + Math.random() * 20);
+  }
+  return undefined;
+}
+
+export function isStackRunning(home: string): boolean {
+  using lock = FileLock.tryShared(stackLockOf(home));
+  // An address without a stack was left by one that was killed.
+  if (lock) withdrawAddress(home);
+  return !lock;
+}

@@ -1,0 +1,66 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Config } from '#libs/config/config';
+import type { UserError } from '#libs/errors';
+import type { GatewayAddress } from './address.ts';
+import { startNats } from './nats.ts';
+import { startPostgres } from './postgres.ts';
+import { SERVICES } from './services.ts';
+import type { Server } from './supervised.ts';
+
+export interface Stack extends AsyncDisposable {
+  gateway: GatewayAddress;
+  /** Settles if Postgres or NATS dies. */
+  died: Promise<UserError>;
+}
+
+/** Like `Promise.all`, but nothing is still starting when a failure is reported. */
+async function allOf<T extends readonly unknown[] | []>(starting: T) {
+  await Promise.allSettled(starting);
+  return Promise.all(starting);
+}
+
+/** Runs the six services in this process, on the Postgres and NATS that `given` names or else on private ones. */
+export async function startStack(given: Config, executors: number): Promise<Stack> {
+  await using opened = new AsyncDisposableStack();
+  const keep = async <T extends AsyncDisposable>(starting: Promise<T>) => opened.use(await starting);
+  const servers: Server[] = [];
+  const urlOf = async (url: string | undefined, start: (home: string) => Promise<Server & { url: string }>) => {
+    if (url) return url;
+    const server = await keep(start(given.home));
+    servers.push(server);
+    return server.url;
+  };
+
+  mkdirSync(join(given.home, 'logs'), { recursive: true });
+  const [databaseUrl, natsUrl] = await allOf([
+    urlOf(given.databaseUrl, startPostgres),
+    urlOf(given.natsUrl, startNats),
+    ...Object.values(SERVICES).map((load) => load()),
+  ]);
+  const { router, memory } = given.listeners;
+  const anyPort = { host: '127.0.0.1', port: 0 };
+  const listeners = { ...given.listeners, router: { ...router, ...anyPort }, memory: { ...memory, ...anyPort } };
+  const config: Config = { ...given, databaseUrl, natsUrl, listeners, local: true };
+
+  config.memoryAddress = (await keep((await SERVICES.memory()).start(config))).address;
+  config.routerAddress = (await keep((await SERVICES.router()).start(config))).address;
+  // The gateway comes before the workers, so that a taken port is reported before any task is touched.
+  const { gateway } = await keep((await SERVICES.gateway()).start(config));
+  const workers = [
+    SERVICES.planner,
+    SERVICES.verifier,
+    ...Array.from({ length: executors }, () => SERVICES['tool-executor']),
+  ];
+  const running: AsyncDisposable[] = [];
+  // They drain side by side.
+  opened.defer(async () => void (await allOf(running.map((worker) => worker[Symbol.asyncDispose]()))));
+  await allOf(workers.map(async (load) => running.push(await (await load()).start(config))));
+
+  const all = opened.move();
+  return {
+    gateway,
+    died: Promise.race(servers.map(({ died }) => died)),
+    [Symbol.asyncDispose]: () => all.disposeAsync(),
+  };
+}

@@ -1,0 +1,55 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import type { z } from 'zod';
+import { inferCheck } from '#libs/checks/infer';
+import { UserError } from '#libs/errors';
+import { parse } from '#libs/input/parse';
+import { taskFile } from '#libs/input/task-schema';
+import { readYaml } from '#libs/input/yaml';
+
+export interface StatedTask {
+  /** As the user wrote it. The gateway reads it again with the same schema. */
+  document: Record<string, unknown>;
+  task: z.output<typeof taskFile>;
+  /** The workspace, when it is a folder here. */
+  dir: string | undefined;
+  /** What the task's own paths are relative to. */
+  origin: string;
+}
+
+const looksLikeFile = (argument: string) =>
+  /\.(ya?ml|json)$/i.test(argument) && (!/\s/.test(argument) || existsSync(argument));
+
+function folderAt(origin: string, path: string, setting: string): string {
+  const dir = resolve(origin, path.replace(/^~(?=\/|$)/, homedir()));
+  if (!existsSync(dir)) throw new UserError(`The folder ${dir} does not exist. Check ${setting}.`);
+  if (!statSync(dir).isDirectory()) throw new UserError(`${dir} is a file, not a folder. Check ${setting}.`);
+  return realpathSync(dir);
+}
+
+/** The task that `chela run` was given: a task file, or a goal. Options add to either. */
+export function stateTask(
+  argument: string,
+  options: { dir?: string; check?: string[]; include?: string[] },
+): StatedTask {
+  const isFile = looksLikeFile(argument);
+  if (!isFile && /^[./]|\/$/.test(argument) && existsSync(argument)) {
+    throw new UserError(
+      `${argument} is a path, but no task file (.yaml, .yml or .json). For a goal in a folder: chela run "GOAL" --dir FOLDER`,
+    );
+  }
+  const [source, origin] = isFile ? [argument, dirname(resolve(argument))] : ['The task', process.cwd()];
+  const written = (isFile ? readYaml(argument) : { goal: argument }) as Record<string, unknown>;
+  const { workspace } = parse(taskFile, written, source);
+  const dir = options.dir
+    ? folderAt('.', options.dir, '--dir')
+    : typeof workspace === 'string'
+      ? folderAt(origin, workspace, `"workspace" in ${source}`)
+      : undefined;
+
+  const extended = (key: string, more: unknown[] = []) => [written[key] ?? [], more].flat();
+  const checks = options.check?.map((line) => inferCheck(line, dir ?? origin));
+  const document = { ...written, accept: extended('accept', checks), include: extended('include', options.include) };
+  return { document, task: parse(taskFile, document, source), dir, origin };
+}

@@ -1,0 +1,24 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+
+// One bundle starts several times sooner than the thousands of files that it is made from.
+rmSync('dist', { recursive: true, force: true });
+await build({
+  entryPoints: ['cli/main.ts'],
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node24',
+  external: ['pg-native', '@ast-grep/*'],
+  // CommonJS dependencies expect `require`.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  logLevel: 'warning',
+});
+writeFileSync(
+  'dist/chela.js',
+  "import { enableCompileCache } from 'node:module';\nenableCompileCache();\nawait import('./main.js');\n",
+);
