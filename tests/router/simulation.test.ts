@@ -1,0 +1,118 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { tokensOf } from '#libs/usage';
+import { StepResult } from '#proto/plan';
+import { evolve } from '../../services/router/core/evolve.ts';
+import { taskOf } from '../../services/router/core/view.ts';
+import { awaitedApproval } from '../../services/tool-executor/approval.ts';
+import { seeded } from '../support/random.ts';
+import { CHECKED, callFailed, planned, step, submission, verdict } from './story.ts';
+import { createWorld } from './world.ts';
+
+const SEEDS = Number(process.env.CHELA_SIMULATION_SEEDS ?? 200);
+const TASKS = ['a', 'b', 'c'];
+const SEND = { name: 'send', preview: async () => 'would send' };
+
+/** Workers that answer at random, and keep their own account of what they really did. */
+function createWorkers(random) {
+  const truth = Object.fromEntries(TASKS.map((id) => [id, { calls: 0, tokens: 0, effects: [], passed: new Set() }]));
+  let unique = 0;
+
+  function plan(id, { reserved }) {
+    const usage = { modelCalls: 1, inputTokens: random.below(reserved.inputTokens), outputTokens: random.below(reserved.outputTokens) };
+    truth[id].calls++;
+    truth[id].tokens += tokensOf(usage);
+    if (random.chance(0.15)) return callFailed(random.pick(['invalid_plan', 'rate_limited', 'model_error']), { transient: true }, usage);
+    const steps = Array.from({ length: random.below(4) }, () => step(random.pick(['read', 'read', 'write', 'write', 'send']), '', { id, n: unique++ }));
+    return planned({ steps, done: steps.length === 0 || random.chance(0.5) }, usage);
+  }
+
+  async function execute(id, request, seq, repeated) {
+    const { tool } = request.step;
+    if (tool === 'send') {
+      const preview = await awaitedApproval(SEND, request.step.arguments, {}, { task: id, ...request, repeated });
+      if (preview) return StepResult.create({ preview });
+      truth[id].effects.push(seq);
+    }
+    if (random.chance(0.1)) return StepResult.create({ failure: { kind: 'tool_failed', message: 'no' } });
+    return StepResult.create({ snapshot: tool === 'write' ? `${request.snapshot}+${unique++}` : '', text: `${id}:` });
+  }
+
+  async function work(id, { kind, request, seq }, repeated) {
+    if (kind === 'step') return execute(id, request, seq, repeated);
+    if (kind === 'plan') {
+      for (const record of request.turns.flatMap(({ steps }) => steps)) assert.equal(record.step.arguments.id, id, "another task's history");
+      return repeated ? callFailed('model_error', { transient: true }) : plan(id, request);
+    }
+    const passes = !request.baseline && random.chance(0.4);
+    if (passes) truth[id].passed.add(request.snapshot);
+    return verdict(passes ? 'passed' : 'failed', request.snapshot);
+  }
+  return { work, truth };
+}
+
+function checkInvariants(events, truth) {
+  let state;
+  for (const [index, event] of events.entries()) {
+    const { $case, value } = event.fact;
+    assert.equal(event.seq, index + 1);
+    assert.ok(!state?.ended, 'nothing happens after the end');
+    // One result for each command: each closes work that was open, and a step builds on the latest snapshot.
+    if (['planned', 'verified', 'previewed'].includes($case)) assert.equal(state.open.length, 1);
+    if ($case === 'stepFinished') assert.ok(state.waiting || state.open.some(({ number }) => number === value.number));
+    if (value.result?.snapshot) assert.equal(value.result.snapshot.replace(/\+\d+$/, ''), state.snapshot);
+    if ($case === 'approved') assert.equal(value.digest, state.waiting.preview.digest);
+    state = evolve(state, event);
+  }
+  const task = taskOf(state);
+  assert.ok(state.ended, 'an acknowledged task ends once the faults stop');
+  assert.equal(new Set(truth.effects).size, truth.effects.length, 'no claim is acted on twice');
+  for (const seq of truth.effects) assert.equal(events[seq - 1].fact.$case, 'approved');
+  if (task.state === 'succeeded') assert.ok(truth.passed.has(task.snapshot), 'success needs a passing verdict on the final snapshot');
+  assert.ok(truth.calls <= task.usage.modelCalls && task.usage.modelCalls <= state.limits.calls, 'every call is charged, within the limit');
+  assert.ok(truth.tokens <= tokensOf(task.usage) && tokensOf(task.usage) <= state.limits.tokens, 'every token is charged, within the limit');
+  return task;
+}
+
+async function simulate(seed) {
+  const random = seeded(seed);
+  const { work, truth } = createWorkers(random);
+  const world = createWorld(random, work);
+  const stateOf = (id) => world.eventsOf(id).reduce(evolve, undefined);
+  for (const id of TASKS) world.insist(id, { type: 'submit', task: submission(id, { ...CHECKED, limits: { rounds: 3, calls: 12, tokens: 120_000 } }) });
+
+  /** The sweeper and the people. */
+  function prod(id) {
+    const state = stateOf(id);
+    if (!state || state.ended) return;
+    if (world.faulty && random.chance(0.03)) world.insist(id, { type: 'cancel' });
+    else if (state.waiting) world.insist(id, random.chance(0.8) ? { type: 'approve', digest: state.waiting.preview.digest } : { type: 'reject', reason: '' });
+    else world.insist(id, { type: 'tick' });
+  }
+
+  for (let steps = 0; steps < 20_000; steps++) {
+    world.faulty = steps < 400;
+    if (await world.step()) {
+      if (random.chance(0.03)) prod(random.pick(TASKS));
+    } else if (TASKS.every((id) => stateOf(id).ended)) break;
+    else {
+      world.nowMs += 3000;
+      TASKS.forEach(prod);
+    }
+  }
+  assert.deepEqual(world.complaints, []);
+  return { faults: world.faults, tasks: TASKS.map((id) => checkInvariants(world.eventsOf(id), truth[id])), effects: TASKS.flatMap((id) => truth[id].effects) };
+}
+
+test('the invariants hold while messages are lost, repeated and reordered, and routers and workers die', async (t) => {
+  const runs = [];
+  for (let seed = 1; seed <= SEEDS; seed++) {
+    runs.push(await simulate(seed).catch((cause) => Promise.reject(new Error(`Seed ${seed}: ${cause.message}`, { cause }))));
+  }
+  const endings = Object.groupBy(runs.flatMap(({ tasks }) => tasks), ({ state, failure }) => failure?.kind ?? state);
+  const faults = runs.reduce((sum, run) => sum + run.faults, 0);
+  t.diagnostic(`${faults} faults; ${Object.entries(endings).map(([ending, tasks]) => `${tasks.length} ${ending}`).join(', ')}`);
+  // The invariants mean little unless the runs reach these.
+  for (const ending of ['succeeded', 'cancelled', 'verification_failed', 'budget_exceeded']) assert.ok(endings[ending], ending);
+  assert.ok(faults > SEEDS * 10 && runs.some(({ effects }) => effects.length > 0));
+});

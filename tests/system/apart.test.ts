@@ -1,0 +1,95 @@
+import assert from 'node:assert/strict';
+import { mkdirSync } from 'node:fs';
+import { after, test } from 'node:test';
+import { readYaml } from '#libs/input/yaml';
+import { packaged } from '#libs/package-root';
+import { startNats } from '../../cli/stack/nats.ts';
+import { startPostgres } from '../../cli/stack/postgres.ts';
+import { startCollector } from '../support/collector.ts';
+import { folder } from '../support/folders.ts';
+import { finish, look, say, startModel, use } from '../support/model.ts';
+import { descendantsOf, eventually } from '../support/processes.ts';
+import { clientsOf, launch, startSystem } from '../support/system.ts';
+
+const servers = folder();
+mkdirSync(`${servers}/logs`);
+let [postgres, nats, model, collector] = await Promise.all([startPostgres(servers), startNats(servers), startModel(), startCollector()]);
+const shared = { CHELA_NATS_URL: nats.url, CHELA_SERVICE_TOKEN: 'between-services', ...collector.env };
+const running = [];
+
+/** Each service has a home of its own, so they share no disk, and only the settings that it needs. */
+async function serve(service, env = {}, args = []) {
+  const CHELA_HOME = folder();
+  const process = launch(['serve', service, ...args], { ...shared, ...env, CHELA_HOME });
+  running.push(process);
+  return Object.assign(process, { CHELA_HOME, address: (await process.says(/is ready(?: at (\S+))?\n/))[1] });
+}
+
+after(async () => {
+  await Promise.all(running.map((process) => process.stop()));
+  await Promise.all([postgres, nats].map((server) => server[Symbol.asyncDispose]()));
+  model.stop();
+});
+
+const ANY_PORT = ['--port', '0'];
+const database = { CHELA_DATABASE_URL: postgres.url };
+shared.CHELA_MEMORY_ADDRESS = (await serve('memory', database, ANY_PORT)).address;
+const router = await serve('router', database, ANY_PORT);
+shared.CHELA_ROUTER_ADDRESS = router.address;
+const [gateway, , , ...executors] = await Promise.all([serve('gateway', {}, ANY_PORT), serve('planner', model.env), serve('verifier'), serve('tool-executor'), serve('tool-executor')]);
+const apart = clientsOf({ CHELA_HOME: gateway.CHELA_HOME });
+const together = await startSystem({ env: collector.env });
+
+const SERVICES = ['gateway', 'memory', 'planner', 'router', 'tool-executor', 'verifier'];
+
+for (const [name, system, { script }] of [['seven processes', apart, model], ['one process', together, together.model]]) {
+  test(`the example passes in ${name}, and its spans form one trace`, async () => {
+    const { plan, ...example } = readYaml(packaged('examples/order-amount/saved-plan.yaml'));
+    const { goal } = script(look(use('read_file', { path: 'order/amount.py' })), finish(...plan.steps));
+    const { task, stderr } = await system.run({ ...example, goal, workspace: packaged('examples/order-amount/project') });
+    assert.equal(task.verified, true, stderr);
+
+    const expected = ['invoke_agent chela', 'baseline', 'round 1', 'chat scripted', 'execute_tool read_file', 'execute_tool write_file'];
+    const spans = await eventually(() => {
+      const arrived = collector.spansOf(task);
+      const roots = arrived.filter(({ parentSpanId }) => !arrived.some(({ spanId }) => spanId === parentSpanId));
+      const isComplete = expected.every((spanName) => arrived.some((span) => span.name === spanName)) && SERVICES.every((service) => arrived.some((span) => span.service === service));
+      return isComplete && roots.length === 1 && roots[0].service === 'gateway' && arrived;
+    }, 'one tree of spans from all six services');
+    assert.partialDeepStrictEqual(spans.find((span) => span.name === 'chat scripted'), { service: 'planner', attributes: { 'gen_ai.usage.input_tokens': 100 } });
+  });
+}
+
+const sleeper = (seconds) => use('run_command', { argv: ['python3', '-c', `import time; time.sleep(${seconds})`] });
+const sandboxesOf = ({ child }, seconds) => descendantsOf(child.pid).filter(({ command, parent }) => parent === child.pid && command.includes(`sleep(${seconds})`));
+
+test('a step that outlasts its lease runs once', async () => {
+  const seen = new Set();
+  const { id } = await apart.post('/v1/tasks', { goal: 'slow', plan: { steps: [sleeper(6)] } });
+  await eventually(async () => {
+    for (const { pid } of executors.flatMap((executor) => sandboxesOf(executor, 6))) seen.add(pid);
+    return (await apart.get(`/v1/tasks/${id}`)).state === 'succeeded';
+  });
+  assert.equal(seen.size, 1);
+});
+
+test("the other executor takes over a killed one's step, from the same snapshot", async () => {
+  const steps = [use('write_file', { path: 'a', content: 'kept' }), sleeper(2), use('read_file', { path: 'a' })];
+  const { id } = await apart.post('/v1/tasks', { goal: 'survive', plan: { steps } });
+  await (await eventually(() => executors.find((executor) => sandboxesOf(executor, 2).length > 0))).stop('SIGKILL');
+  assert.equal((await apart.get(`/v1/tasks/${id}?wait=120`)).state, 'succeeded');
+  assert.equal((await apart.stepsOf({ id }))[2].result.text, 'kept');
+});
+
+test('a task survives the loss of the router and of all that NATS held', async () => {
+  const answer = Promise.withResolvers();
+  const { goal, calls } = model.script(() => answer.promise, say('survived'));
+  const { id } = await apart.post('/v1/tasks', { goal });
+  await eventually(() => calls.length > 0);
+  await router.stop('SIGKILL');
+  await nats[Symbol.asyncDispose]();
+  answer.resolve(look(use('list_files')));
+  nats = await startNats(servers, Number(new URL(nats.url).port));
+  await serve('router', database);
+  assert.partialDeepStrictEqual(await apart.get(`/v1/tasks/${id}?wait=120`), { state: 'succeeded', reply: 'survived' });
+});

@@ -1,0 +1,127 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { look, say, use } from '../support/model.ts';
+import { startSystem } from '../support/system.ts';
+
+const { get, model, stepsOf, submit } = await startSystem({ config: { commands: ['sh', 'python3', 'git status'] } });
+
+const FILES = { 'a.txt': 'alpha\nbeta\n', 'src/b.py': 'print("beta")\n', '.gitignore': 'build/\n' };
+const sh = (script, more) => use('run_command', { argv: ['sh', '-c', script] }, more);
+
+/** Runs each plan in turn, and returns every step's result and the task's patch. */
+async function results(plans, more = {}) {
+  const { goal } = model.script(...plans.map((steps) => look(...[steps].flat())), say('done'));
+  const task = await submit({ goal, workspace: { files: FILES }, ...more });
+  assert.equal(task.state, 'succeeded', task.failure?.message);
+  const { changes, patch } = await get(`/v1/tasks/${task.id}/changes`);
+  return Object.assign((await stepsOf(task)).map(({ result }) => result), { patch, changed: changes.map(({ path }) => path) });
+}
+
+test('reading: ranges, listings and searches', async () => {
+  const [range, listed, found, none, absent, folder, broken] = await results([
+    [
+      use('read_file', { path: './a.txt', start: 2, lines: 1 }),
+      use('list_files', { glob: '*.py' }),
+      use('search', { pattern: 'b\\w+a' }),
+      use('search', { pattern: 'alpha', glob: 'src/**' }),
+      use('read_file', { path: 'b.py' }),
+      use('read_file', { path: 'src' }),
+      use('search', { pattern: '(' }),
+    ],
+  ]);
+  assert.deepEqual([range.text, listed.text, found.text, none.text], ['beta\n', 'src/b.py', 'a.txt:2:beta\nsrc/b.py:1:print("beta")', '']);
+  assert.match(absent.failure.message, /does not exist.*src\/b\.py/);
+  assert.match(folder.failure.message, /is a folder/);
+  assert.equal(broken.failure.kind, 'invalid_arguments');
+});
+
+test('each changing step is a commit that can be listed, compared and restored', async () => {
+  const steps = await results([
+    [
+      use('write_file', { path: 'new/c.txt', content: 'c' }, { id: 'first' }),
+      use('move_file', { from: 'src', to: 'lib' }),
+      use('delete_file', { path: 'a.txt' }),
+      use('git_log'),
+      use('git_diff'),
+      use('restore', { step: 'first' }),
+    ],
+  ]);
+  assert.match(steps[3].text, /step 3: delete_file \(a.txt\)\n.*step 2: move_file.*\n.*step 1: write_file.*\n.*step 0/);
+  assert.match(steps[4].text, /deleted file mode[\s\S]*\+\+\+ b\/lib\/b.py/);
+  assert.equal(steps[5].snapshot, steps[0].snapshot);
+  assert.deepEqual(steps.changed, ['new/c.txt']);
+});
+
+test('a long result reaches the model as a digest, and a reference or read_result whole', async () => {
+  const steps = await results([
+    [
+      sh('seq 30000', { id: 'numbers' }),
+      use('write_file', { path: 'n.txt', content: { $from: 'numbers' } }),
+      use('read_file', { path: 'n.txt' }, { id: 'file' }),
+      use('write_file', { path: 'copy.txt', content: { $from: 'file', path: '/text' } }),
+      sh('wc -l < copy.txt'),
+      use('read_result', { step: 1, start: 15000 }),
+      use('write_file', { path: 'x', content: { $from: 'file', path: '/rows' } }),
+    ],
+  ]);
+  assert.ok(steps[0].text.length < 7000 && steps[0].text.endsWith('30000\n'));
+  assert.match(steps[2].note, /Lines 1-\d+ of 30000/);
+  assert.equal(steps[4].text, '30000\n');
+  assert.match(steps[5].text, /^15000\n15001\n/);
+  assert.match(steps[6].failure.message, /no "rows". There is: text/);
+});
+
+test("a command's changes are kept, but not what is ignored, and the next command starts clean", async () => {
+  const steps = await results([
+    sh('echo x > made; chmod +x made; rm a.txt; ln -s made link; mkdir -p build __pycache__ empty; touch build/o __pycache__/c; mkfifo pipe; chmod 000 src'),
+    sh('ls; ls src; test -x link'),
+  ]);
+  assert.deepEqual(steps.changed, ['a.txt', 'link', 'made']);
+  assert.deepEqual([steps[1].text, steps[1].failure], ['link\nmade\nsrc\nb.py\n', undefined]);
+});
+
+test('only allowed commands run, and never as a shell string', async () => {
+  const [other, prefix, string, literal] = await results([
+    use('run_command', { argv: ['rm', 'a.txt'] }),
+    use('run_command', { argv: ['git', 'push'] }),
+    use('run_command', { argv: 'python3 -V' }),
+    use('run_command', { argv: ['python3', '-c', 'import sys; print(sys.argv[1])', '$(id); *'] }),
+  ]);
+  assert.deepEqual([other, prefix, string].map(({ failure }) => failure.kind), ['permission_denied', 'permission_denied', 'invalid_arguments']);
+  assert.equal(literal.text, '$(id); *\n');
+});
+
+test('a command that passes its time limit keeps its output and loses its changes', async () => {
+  const steps = await results([sh('touch half; echo started; sleep 600')], { limits: { stepSeconds: 1.5 } });
+  assert.partialDeepStrictEqual(steps[0], { text: 'started\n', failure: { kind: 'timeout' } });
+  assert.deepEqual(steps.changed, []);
+});
+
+test('no path or link leads out of the workspace, or into a git directory', async () => {
+  const steps = await results([
+    use('read_file', { path: '/etc/passwd' }),
+    use('write_file', { path: 'src/../../x', content: '' }),
+    sh('ln -s /etc out'),
+    sh('ln -s ../.. src/up'),
+    sh('ln -s .. src/root; ln -s root/.. src/above'),
+    use('write_file', { path: '.git/hooks/pre-commit', content: '' }),
+    use('write_file', { path: 'a.txt/below', content: '' }),
+  ]);
+  assert.deepEqual(steps.map(({ failure }) => failure?.kind), [...Array(5).fill('permission_denied'), 'tool_failed', 'tool_failed']);
+  assert.deepEqual(steps.changed, []);
+});
+
+test('scope and protection hold for file tools and commands alike', async () => {
+  const steps = await results(
+    [use('write_file', { path: 'a.txt', content: '' }), sh('touch src/ok; rm a.txt'), use('delete_file', { path: 'src/b.py' }), use('write_file', { path: 'src/c.py', content: '' })],
+    { scope: ['src'], protect: ['src/b.py'] },
+  );
+  assert.match(steps[0].failure.message, /a\.txt is outside.*src/);
+  assert.deepEqual(steps.map(({ failure }) => failure?.kind), ['permission_denied', 'permission_denied', 'permission_denied', undefined]);
+  assert.deepEqual(steps.changed, ['src/c.py']);
+});
+
+test('a plan larger than a NATS message runs', async () => {
+  const task = await submit({ goal: 'large', plan: { steps: [use('write_file', { path: 'big', content: 'x'.repeat(3 << 20) }), sh('wc -c < big')] } });
+  assert.equal((await stepsOf(task))[1].result.text, `${3 << 20}\n`);
+});
