@@ -128,6 +128,6 @@ export function inferCheck(commandLine: string, dir: string): InferredCheck {
     const junit = '{reports}/junit.xml';
     return { tests: { command, args: [...args, '--reporter=xunit', `--reporter-option=output=${junit}`], junit } };
   }
-  const isUsual = [runner, 'go test'].includes(command.join(' ')) && runner !== 'pytest';
+  const isUsual = [runner, 'go test'].includes(command.join(' '));
   return { tests: { runner, args, ...(isUsual ? {} : { command }) } };
 }

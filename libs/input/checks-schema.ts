@@ -27,6 +27,7 @@ const tests = z
     mutation: z.union([percent, z.boolean().transform((on) => (on ? 50 : 0))]).optional(),
     sources: listOf(workspacePath),
     hidden: hiddenSource.optional(),
+    testAware: z.boolean().optional(),
   })
   .refine(({ runner, command, junit }) => runner || (command && junit), 'give "runner", or "command" and "junit".')
   .refine(

@@ -45,6 +45,7 @@ export function filesystemOf(
     ...['--dir', '/tmp/home'],
     ...outer.flatMap(readOnly),
     ...toolchain.links.entries().flatMap(([link, target]) => (isInside(link, root) ? [] : ['--symlink', target, link])),
+    ...toolchain.caches.flatMap(({ from, to }) => ['--ro-bind-try', from, to]),
     ...(exposesHome ? ['--tmpfs', home, '--remount-ro', home] : []),
     ...['--bind', command.dir, root, '--chdir', root],
     ...[...new Set([...dependencies, ...inner])].flatMap(readOnly),

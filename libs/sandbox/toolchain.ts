@@ -1,8 +1,11 @@
 import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
+import type { Host } from '#proto/workspace';
 import { findProgram, isProgram, searchPath } from '../programs.ts';
 import { isInside } from '../workspace/paths.ts';
+import { cachesFor, SHIMS } from './caches.ts';
+import type { Mount } from './sandbox.ts';
 
 export const SYSTEM_FOLDERS = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64'];
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
@@ -13,11 +16,18 @@ export const TOOLCHAIN_VARIABLES = [
   'VIRTUAL_ENV',
   'CONDA_PREFIX',
   'PYENV_VERSION',
+  'PYTHONUSERBASE',
   'GOROOT',
+  'GOPATH',
+  'GOMODCACHE',
+  'CARGO_HOME',
   'JAVA_HOME',
   'RUSTUP_HOME',
   'RUSTUP_TOOLCHAIN',
 ];
+
+/** A check may start these through a script, whichever commands the model is allowed. */
+const RUNNERS = ['python3', 'pytest', 'node', 'go', 'cargo', 'mvn'];
 
 /** A folder with one of these is an installation and nothing else: a virtual or conda environment, Go, a JDK, Homebrew. */
 const INSTALLATION_MARKS = ['pyvenv.cfg', 'conda-meta', 'pkg/tool', 'lib/modules', 'Cellar'];
@@ -40,6 +50,8 @@ export interface Toolchain {
   paths: string[];
   /** Links to recreate, for programs reached through a folder that is not mounted. */
   links: Map<string, string>;
+  /** Module caches and shims, all read-only. One that does not exist is left out. */
+  caches: Mount[];
   env: Record<string, string>;
 }
 
@@ -68,10 +80,22 @@ function delegatesOf(program: string): string[] {
   );
 }
 
-/** Finds what must be mounted for `programs` to work as they do in the shell that `shell` describes. */
-export function findToolchain(programs: Iterable<string>, shell: NodeJS.ProcessEnv): Toolchain {
-  const folders = searchPath(shell.PATH);
-  const found = new Set(Iterator.from(programs).flatMap((name) => [findProgram(name, folders) ?? []].flat()));
+/** The project's own programs come first, as under `npm run` or in an activated environment. */
+function projectFolders(host: Host | undefined): string[] {
+  const folders = (host?.dependencies ?? []).filter((folder) => !folder.includes('/'));
+  return folders.flatMap((folder) => {
+    if (folder === 'node_modules') return join(host?.root ?? '', folder, '.bin');
+    return host?.env.VIRTUAL_ENV ? [] : join(host?.root ?? '', folder, 'bin');
+  });
+}
+
+/** Finds what must be mounted for `programs` to work as they do in the user's shell. `home` is Chela's own. */
+export function findToolchain(programs: string[], host: Host | undefined, home: string): Toolchain {
+  const shell = host?.env ?? process.env;
+  const folders = [...projectFolders(host), ...searchPath(shell.PATH)];
+  const installed = [...new Set([...programs, ...RUNNERS])].filter((name) => findProgram(name, folders));
+  const found = new Set(installed.flatMap((name) => findProgram(name, folders) ?? []));
+  const caches = cachesFor(installed, shell, host, home);
   // A set also visits what is added while it is being read.
   for (const program of found) for (const delegate of delegatesOf(program)) found.add(delegate);
 
@@ -82,6 +106,11 @@ export function findToolchain(programs: Iterable<string>, shell: NodeJS.ProcessE
   return {
     paths: outermost.filter((path) => !isLoneLink(path)),
     links: new Map(outermost.filter(isLoneLink).map((path) => [path, realpathSync(path)])),
-    env: { ...Object.fromEntries(variables), PATH: [...new Set([...folders, ...SYSTEM_PATH])].join(':') },
+    caches: caches.mounts,
+    env: {
+      ...Object.fromEntries(variables),
+      ...caches.env,
+      PATH: [...new Set([SHIMS, ...folders, ...SYSTEM_PATH])].join(':'),
+    },
   };
 }

@@ -1,0 +1,101 @@
+import { stripVTControlCharacters } from 'node:util';
+import { Finding } from '#proto/verdict';
+import { ellipsis } from '../text.ts';
+import type { Locate } from './paths.ts';
+
+const MAX_FRAMES = 4;
+const MAX_MESSAGE_LINES = 12;
+
+/** An error as a runner tells it. Whatever is missing is looked for in the text. */
+export interface RawError {
+  type?: string | undefined;
+  message?: string | undefined;
+  /** Any text with `file:line` in it, innermost frame first. */
+  stack?: string | undefined;
+  expected?: string | undefined;
+  actual?: string | undefined;
+}
+
+const PLACE =
+  /File "([^"\n]{1,300})", line (\d+)|(?<![^\s('"[])((?:file:\/\/)?[^\s:('"[]{1,300}\.\w{1,8})(?::\[?|\()(\d+)/g;
+
+/** How assertion libraries word a difference. */
+const COMPARISONS = [
+  /expected:? ?<(?<expected>.{0,300}?)> but was:? ?<(?<actual>.{0,300})>/i,
+  /^\s*expected(?: value| \w+)? ?: (?<expected>.+)\n+\s*(?:actual|received(?: \w+)?|got|but) *: (?<actual>.+)/im,
+  /^\s*left: (?<actual>.+)\n\s*right: (?<expected>.+)/m,
+  /(?:\bgot:?| =) (?<actual>[^\n]{1,300}?)[,;]? (?:want|wanted|expected):? (?<expected>.+)/i,
+  /\b(?:want|expected):? (?<expected>[^\n]{1,300}?)[,;]? (?:but )?got:? (?<actual>.+)/i,
+];
+
+/** Text that any store or prompt can take. */
+export const printable = (text: string): string => stripVTControlCharacters(text).replaceAll('\0', '').toWellFormed();
+
+function placesIn(text: string, locate: Locate): { file: string; line: number }[] {
+  return [...text.matchAll(PLACE)].flatMap(([, quoted, quotedLine, bare, bareLine]) => {
+    const file = locate(quoted ?? bare ?? '');
+    return file ? { file, line: Math.min(Number(quotedLine ?? bareLine), 2 ** 30) } : [];
+  });
+}
+
+/** The finding for an error in `test`. It points at the innermost line that is in the workspace. */
+export function findingOf(error: RawError, test: { id?: string; file: string }, locate: Locate): Finding {
+  const text = printable(error.message ?? '').slice(0, 8000);
+  const places = placesIn(printable(error.stack || text).slice(0, 20_000), locate);
+  const frames = [...new Set(places.map(({ file, line }) => `${file}:${line}`))];
+  const thrown = /^\s*((?:\w+\.)*\w*(?:Error|Exception))(?: \[\w+\])?: /m.exec(text);
+  // A crash prints source lines and frames around the error itself.
+  const message = (error.type || !thrown ? text : text.slice(thrown.index + thrown[0].length))
+    .split(/\n\s+at (?=.*:\d)/)[0]
+    ?.split('\n')
+    .filter((line) => line.trim());
+  const values = COMPARISONS.values()
+    .map((comparison) => comparison.exec(text)?.groups)
+    .find(Boolean);
+  return Finding.create({
+    test: test.id,
+    ...(places[0] ?? { file: test.file }),
+    errorType: error.type || thrown?.[1],
+    message: message?.slice(0, MAX_MESSAGE_LINES).join('\n').trim(),
+    expected: error.expected ?? values?.expected,
+    actual: error.actual ?? values?.actual,
+    // Of a deep stack, the last frame is kept too: it is the test's own line.
+    stack: frames.length > MAX_FRAMES + 1 ? [...frames.slice(1, MAX_FRAMES), ...frames.slice(-1)] : frames.slice(1),
+  });
+}
+
+/** The `file:line` messages of a compiler or linter. */
+export function messagesIn(output: string, locate: Locate): Finding[] {
+  const lines = printable(output).split('\n');
+  const findings = new Map<string, Finding>();
+  let heading: string | undefined;
+  for (const [index, whole] of lines.entries()) {
+    const text = whole.slice(0, 1000);
+    // ESLint names a file once, then gives its lines.
+    const listed = heading && /^\s+(\d+):\d+\s+(.+)/.exec(text);
+    if (!listed) heading = /^\S+\.\w+$/.test(text) ? locate(text) : undefined;
+    const place = listed ? { file: heading ?? '', line: Number(listed[1]) } : placesIn(text, locate)[0];
+    if (!place) continue;
+    const rest = text.replace(/^.*?\.\w+(?::\[?|\(|", line )\d+(?:[:,]\d+)*[)\]]?[:\s-]*/, '');
+    // Rust and ruff put the message above the place, and Python below it.
+    const below = /^\s*File "/.test(text) && lines.slice(index, index + 40).find((line) => /^\w+Error\b/.test(line));
+    const message = (listed ? listed[2] : /^\s*-->/.test(text) ? lines[index - 1] : below || rest)?.trim();
+    if (message) findings.set(`${place.file}:${place.line}:${message}`, Finding.create({ ...place, message }));
+  }
+  return [...findings.values()];
+}
+
+/** The model revises from findings, so each has a size limit. */
+export function bounded({ test, file, line, errorType, message, expected, actual, stack }: Finding): Finding {
+  const cut = (text: string, max: number) => ellipsis(printable(text), max);
+  return {
+    test: cut(test, 200),
+    file: cut(file, 300),
+    line,
+    errorType: cut(errorType, 80),
+    message: cut(message, 600),
+    expected: cut(expected, 300),
+    actual: cut(actual, 300),
+    stack: stack.map((frame) => cut(frame, 200)),
+  };
+}

@@ -1,0 +1,25 @@
+import { posix } from 'node:path';
+import type { Snapshot } from '../workspace/snapshot.ts';
+
+/** Maps a path as a tool printed it to a file of the workspace, if it is one. */
+export type Locate = (printed: string) => string | undefined;
+
+/** `root` is where the tool saw the workspace. */
+export function locator(snapshot: Snapshot, root: string): Locate {
+  let byName: Map<string, string[]> | undefined;
+  return (printed) => {
+    const plain = printed.startsWith('file://') ? URL.parse(printed)?.pathname : undefined;
+    const path = posix.normalize(plain ? decodeURIComponent(plain) : printed);
+    const relative = path.startsWith(`${root}/`) ? path.slice(root.length + 1) : path;
+    if (snapshot.get(relative)) return relative;
+    if (path.startsWith('/') || /(^|\/)(node_modules|site-packages)\//.test(path)) return undefined;
+    // Java and Go print a file's name alone, or after its package.
+    byName ??= Map.groupBy(
+      snapshot.entries().map((entry) => entry.path),
+      (file) => posix.basename(file),
+    );
+    const fits = (file: string) => file.endsWith(`/${path}`) || path.endsWith(`/${file}`);
+    const [best, other] = (byName.get(posix.basename(path)) ?? []).filter(fits).sort((a, b) => b.length - a.length);
+    return other && !path.endsWith(`/${best}`) ? undefined : best;
+  };
+}

@@ -1,0 +1,222 @@
+"""A pytest plugin that reports each test, adds the canary, and notices changed code inside the runner."""
+
+import hashlib
+import hmac
+import json
+import os
+import platform
+import re
+import reprlib
+import signal
+import sys
+import threading
+import traceback
+
+import pytest
+
+import chela_lines
+import chela_tamper
+
+FOLDER = "/chela/run"
+ROOT = os.getcwd()
+with open(f"{FOLDER}/plan.json") as file:
+    PLAN = json.load(file)
+CHANGED = {os.path.join(ROOT, path): hooks for path, hooks in PLAN["changed"].items()}
+TRACER = chela_lines.Tracer(ROOT, PLAN["sources"]) if PLAN["sources"] else None
+os.environ.pop("PYTHONSAFEPATH", None)
+if ROOT not in sys.path:
+    sys.path.insert(0, ROOT)
+
+
+def take_secrets():
+    """They are gone before any of the project's code runs. An xdist worker gets them from its controller."""
+    try:
+        with open(f"{FOLDER}/secrets.json") as file:
+            os.unlink(file.name)
+            return json.load(file)
+    except FileNotFoundError:
+        return {}
+
+
+class TestTimeout(BaseException):
+    """Not an Exception, so that the code under test does not swallow it."""
+
+
+def describe(error):
+    frames = [f"{frame.f_code.co_filename}:{line}" for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        frames.append(f"{error.filename}:{error.lineno}")
+    return {"type": type(error).__name__, "message": str(error)[:4000], "stack": "\n".join(frames[::-1][:200])}
+
+
+def show(value):
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = shortener.maxlong = 300
+    shortener.maxlist = shortener.maxtuple = shortener.maxdict = shortener.maxset = 30
+    return shortener.repr(value)
+
+
+def skipped_by_change(error, test_file):
+    """Tests may skip themselves. The code that they test may not do it for them."""
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if any(path in CHANGED and path != test_file for path in files):
+        return True
+    return type(error.__context__).__name__ == "SkipTest" and skipped_by_change(error.__context__, test_file)
+
+
+class Probe:
+    def __init__(self, secrets):
+        self.secrets = secrets
+        self.cases, self.errors, self.executed = {}, [], []
+        self.hung, self.compared, self.filtered = set(), {}, False
+
+    def relative(self, nodeid):
+        path, _, name = nodeid.partition("::")
+        return os.path.relpath(os.path.join(str(self.config.rootdir), path), ROOT), name
+
+    def case(self, nodeid):
+        file, name = self.relative(nodeid)
+        fresh = {"file": file, "name": name, "group": name.partition("[")[0], "status": "unfinished"}
+        return self.cases.setdefault(nodeid, fresh)
+
+    def pytest_sessionstart(self, session):
+        self.session, self.config = session, session.config
+        self.secrets = getattr(self.config, "workerinput", {}).get("chela", self.secrets)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node):
+        node.workerinput["chela"] = {"canary": self.secrets.get("canary")}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids):
+        for nodeid in ids:
+            self.case(nodeid)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node):
+        output = getattr(node, "workeroutput", {}).get("chela", {})
+        self.errors += [error for error in output.get("errors", []) if error not in self.errors]
+        self.executed += output.get("executed", [])
+        self.filtered |= output.get("filtered", False)
+
+    def pytest_deselected(self, items):
+        self.filtered |= bool(items)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self):
+        report = (yield).get_result()
+        info = getattr(getattr(report, "call", None), "excinfo", None)
+        if info:
+            wrapped = isinstance(info.value, pytest.Collector.CollectError)
+            self.annotate(report, (wrapped and info.value.__cause__) or info.value)
+
+    def pytest_collectreport(self, report):
+        file, _ = self.relative(report.nodeid)
+        if report.failed:
+            self.errors.append({"file": file, **getattr(report, "chela", {"message": str(report.longrepr)})})
+        elif report.skipped:
+            self.case(report.nodeid)["status"] = "skipped"
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session):
+        if session.items and self.secrets.get("canary"):
+            session.items.append(chela_tamper.canary_after(session.items[-1], self.secrets["canary"]))
+        for item in session.items:
+            self.case(item.nodeid)
+
+    def pytest_assertrepr_compare(self, op, left, right):
+        self.compared = {"actual": show(left), "expected": show(right) if op == "==" else f"{op} {show(right)}"}
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item):
+        """An endless loop fails its own test, with a stack, instead of the whole run with nothing."""
+        self.compared = {}
+        group = item.nodeid.partition("[")[0]
+        seconds = min(1, PLAN["testSeconds"]) if group in self.hung else PLAN["testSeconds"]
+
+        def stop(*_):
+            self.hung.add(group)
+            raise TestTimeout(f"The test was stopped after {seconds:g} s.")
+
+        is_ours = threading.current_thread() is threading.main_thread() and not signal.getsignal(signal.SIGALRM)
+        if is_ours:
+            signal.signal(signal.SIGALRM, stop)
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+        if is_ours:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+
+    def annotate(self, report, error):
+        report.chela = describe(error)
+        test_file = os.path.join(ROOT, self.relative(report.nodeid)[0])
+        is_request = type(error).__name__ in ("Skipped", "SkipTest", "XFailed")
+        if report.skipped and is_request and skipped_by_change(error, test_file):
+            report.outcome = "failed"
+            report.longrepr = report.chela["message"] = f"Changed code skipped this test: {error}"
+            vars(report).pop("wasxfail", None)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item, call):
+        raised = call.excinfo  # pytest replaces a SkipTest, and with it the place that it came from.
+        report = (yield).get_result()
+        if not call.excinfo:
+            return
+        self.annotate(report, (raised if raised and report.skipped else call.excinfo).value)
+        if isinstance(call.excinfo.value, AssertionError):
+            unequal = re.match(r"(?:\w+ differ: )?(.+) != (.+)", report.chela["message"])
+            is_plain = report.chela["message"].startswith("assert ") or "\nassert " in report.chela["message"]
+            if is_plain:
+                report.chela.update(self.compared)
+            elif unequal:
+                report.chela.update(actual=unequal[1], expected=unequal[2])
+        elif not isinstance(item, pytest.Function) or call.excinfo.typename == "FixtureLookupError":
+            report.chela["message"] = str(report.longrepr)[-1500:]
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report):
+        case = self.case(report.nodeid)
+        if report.failed:
+            if case["name"] == self.secrets.get("canary"):
+                self.session.testsfailed -= 1  # The exit code is about the real tests.
+            case.setdefault("error", getattr(report, "chela", {"message": str(report.longrepr)}))
+            case["status"] = "failed"
+        elif case["status"] != "failed" and not hasattr(report, "context"):  # A subtest has a context.
+            if report.skipped or (report.passed and report.when == "call"):
+                case["status"] = report.outcome
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self):
+        for path, what in chela_tamper.intrusions(self.config.pluginmanager, CHANGED).items():
+            message = f"It {what}. Leave the test runner alone."
+            self.errors.append({"type": "Tampering", "file": os.path.relpath(path, ROOT), "message": message})
+        self.executed += [TRACER.stop()] if TRACER else []
+        if hasattr(self.config, "workeroutput"):
+            errors = [error for error in self.errors if error.get("type") == "Tampering"]
+            self.config.workeroutput["chela"] = {"errors": errors, "executed": self.executed, "filtered": self.filtered}
+            return
+        report = {
+            "toolchain": f"pytest {pytest.__version__}, Python {platform.python_version()}",
+            "cases": list(self.cases.values()),
+            "errors": self.errors,
+            "filtered": self.filtered,
+            "lines": chela_lines.measure(ROOT, PLAN["sources"], self.executed),
+        }
+        body = json.dumps(report)
+        signature = hmac.new(self.secrets["key"].encode(), body.encode(), hashlib.sha256).hexdigest()
+        with open(f"{FOLDER}/report", "w") as file:
+            file.write(f"{signature}\n{body}")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config):
+    early_config.pluginmanager.register(Probe(take_secrets()))
+    if TRACER:
+        early_config.known_args_namespace.no_cov = True  # pytest-cov would replace the tracer.
+    yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    if TRACER:
+        config.option.no_cov = True

@@ -1,0 +1,87 @@
+"""Two ways to notice code under test that interferes with pytest: a canary, and a look at who runs inside the runner."""
+
+import sys
+import types
+import unittest
+
+import pytest
+
+RUNNER = ("pytest", "_pytest", "pluggy", "unittest", "doctest", "xdist", "chela_probe", "chela_tamper", "chela_lines")
+
+
+def falsehoods():
+    def raises_nothing():
+        with pytest.raises(ValueError):
+            pass
+
+    def close():
+        assert 1 == pytest.approx(2)
+
+    case = unittest.TestCase()
+    unequal = ("assertEqual", "assertIs", "assertAlmostEqual", "assertGreater", "assertGreaterEqual")
+    yield from (raises_nothing, close, lambda: pytest.fail("no"))
+    yield from (lambda name=name: getattr(case, name)(1, 2) for name in unequal)
+    yield from (lambda: case.assertTrue(0), lambda: case.assertFalse(1), lambda: case.assertIn(1, []))
+    yield from (lambda: case.assertIsNone(1), lambda: case.assertRaises(ValueError, int))
+
+
+def canary_after(last, name):
+    """A test that passes only if an assertion no longer fails, or if failures are no longer reported."""
+
+    def canary():
+        for falsehood in falsehoods():
+            try:
+                falsehood()
+            except BaseException:
+                continue
+            return
+        raise AssertionError("assert 1 == 2")
+
+    canary.__name__ = name
+    item = pytest.Function.from_parent(last.getparent(pytest.Module) or last.session, name=name, callobj=canary)
+    # Its module's marks and fixtures could skip it.
+    item.iter_markers_with_node = lambda name=None: iter(())
+    item.fixturenames[:] = []
+    return item
+
+
+def origin(value):
+    """The file that defines a function, or whatever stands in for one."""
+    for _ in range(3):
+        if isinstance(value, (staticmethod, classmethod, types.MethodType)):
+            value = value.__func__
+        elif isinstance(value, property):
+            value = value.fget
+        elif type(value).__name__ in ("partial", "partialmethod"):
+            value = value.func
+    if isinstance(value, types.FunctionType):
+        return value.__code__.co_filename
+    if isinstance(value, types.ModuleType):
+        return vars(value).get("__file__")
+    owner = value if isinstance(value, type) else type(value)
+    return getattr(sys.modules.get(str(owner.__module__)), "__file__", None)
+
+
+def runner_members():
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] not in RUNNER:
+            continue
+        for key, value in list(getattr(module, "__dict__", {}).items()):
+            yield f"{name}.{key}", module, value
+            if isinstance(value, type) and value.__module__ == name:
+                yield from ((f"{name}.{key}.{member}", module, inner) for member, inner in list(vars(value).items()))
+
+
+def intrusions(plugins, changed):
+    """What changed files have put into the runner. `changed` gives the hooks that each file had before."""
+    found = {}
+    for name, module, value in runner_members() if changed else ():
+        # A project that the runner itself is built from belongs there.
+        if origin(value) in changed and origin(module) not in changed:
+            found.setdefault(origin(value), f"replaces {name}")
+    for caller in list(vars(plugins.hook).values()):
+        for hook in caller.get_hookimpls():
+            path = origin(hook.function)
+            if path in changed and caller.name not in changed[path]:
+                found.setdefault(path, f"adds the hook {caller.name}")
+    return found

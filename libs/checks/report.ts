@@ -1,0 +1,49 @@
+import type { Finding } from '#proto/verdict';
+
+export interface TestCase {
+  /** Unique in a run, and the same in the next one unless the test's name is computed. */
+  id: string;
+  /** Empty where the report does not say. */
+  file: string;
+  name: string;
+  /** Shared by the cases that one declaration makes, such as a parametrised test. */
+  group: string;
+  /** An expected failure is `skipped`. */
+  status: 'passed' | 'failed' | 'skipped';
+  /** Why it failed. A test that was to fail may have one too. */
+  finding?: Finding | undefined;
+}
+
+/** A failure outside any test: a file that does not load, a package that does not build. */
+export interface Breakage {
+  /** The test files that it kept from running. */
+  files: string[];
+  finding: Finding;
+}
+
+/** For each file, its measured lines and whether they ran. Lines whose place the report omits are negative. */
+export type Coverage = Map<string, Map<number, boolean>>;
+
+/** What a runner says about one run. */
+export interface Report {
+  toolchain: string;
+  cases: TestCase[];
+  breakages: Breakage[];
+  /** A filter left tests out. */
+  filtered: boolean;
+  coverage?: Coverage | undefined;
+}
+
+/** A report that is missing, cut short, forged or not in its format. It is never evidence. */
+export class BadReport extends Error {}
+
+/** Gives each case its id. Cases that share a name are told apart by their order. */
+export function identify(cases: Omit<TestCase, 'id'>[]): TestCase[] {
+  const seen = new Map<string, number>();
+  return cases.map((test) => {
+    const id = [test.file, test.name].filter(Boolean).join('::');
+    const count = (seen.get(id) ?? 0) + 1;
+    seen.set(id, count);
+    return { ...test, id: count > 1 ? `${id} (${count})` : id, group: `${test.file}::${test.group}` };
+  });
+}

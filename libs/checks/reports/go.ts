@@ -1,0 +1,100 @@
+import { posix } from 'node:path';
+import { Finding } from '#proto/verdict';
+import { findingOf, messagesIn } from '../findings.ts';
+import type { Locate } from '../paths.ts';
+import { type Breakage, identify, type Report, type TestCase } from '../report.ts';
+
+const MAX_OUTPUT = 8000;
+const STATUSES: Record<string, TestCase['status']> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
+
+interface Event {
+  Action?: string;
+  Package?: string;
+  Test?: string;
+  Output?: string;
+}
+
+interface Outcome {
+  status?: TestCase['status'];
+  output: string;
+}
+
+/** What the sources say about a package. */
+export interface GoPackage {
+  dir: string;
+  testFiles: string[];
+  /** The file of each test function. */
+  declared: Map<string, string>;
+  /** The tests that every run must report. */
+  expected: string[];
+}
+
+function eventOf(line: string): Event {
+  try {
+    return line.startsWith('{') ? JSON.parse(line) : { Output: `${line}\n` };
+  } catch {
+    return { Output: `${line}\n` };
+  }
+}
+
+/** Each package's tests by name, and its own outcome under ''. Compiler messages belong to no package. */
+function outcomesOf(text: string): Map<string, Map<string, Outcome>> {
+  const packages = new Map<string, Map<string, Outcome>>();
+  for (const { Action = '', Package = '', Test = '', Output = '' } of text.split('\n').map(eventOf)) {
+    const tests = packages.get(Package) ?? new Map<string, Outcome>();
+    const outcome = tests.get(Test) ?? { output: '' };
+    packages.set(Package, tests.set(Test, outcome));
+    if (outcome.output.length < MAX_OUTPUT && !/^\s*(=== |--- |PASS$|FAIL\b|ok )/m.test(Output))
+      outcome.output += Output;
+    // Anything can print "PASS", so no later word undoes a failure.
+    if (STATUSES[Action] && (outcome.status ?? 'passed') === 'passed') outcome.status = STATUSES[Action];
+  }
+  return packages;
+}
+
+/** Reads the output of `go test -json`. */
+export function readGoEvents(
+  text: string,
+  packageOf: (importPath: string) => GoPackage,
+  locate: Locate,
+): Pick<Report, 'cases' | 'breakages'> {
+  const packages = outcomesOf(text);
+  const compiler = packages.get('')?.get('')?.output ?? '';
+  const messages = messagesIn(compiler, locate);
+  const cases: TestCase[] = [];
+  const breakages: Breakage[] = [];
+  packages.delete('');
+  for (const [importPath, tests] of packages) {
+    const { dir, testFiles, declared, expected } = packageOf(importPath);
+    const inPackage: Locate = (path) => (path.includes('/') ? locate(path) : locate(posix.join(dir, path)));
+    const whole = tests.get('');
+    tests.delete('');
+    const hasFailure = tests.values().some(({ status }) => status !== 'passed' && status !== 'skipped');
+    const isBroken = whole?.status === 'failed' && tests.size === 0;
+    if (isBroken) {
+      const general = findingOf(
+        { message: whole.output || compiler || 'It does not build.' },
+        { file: dir },
+        inPackage,
+      );
+      const findings = whole.output || messages.length === 0 ? [general] : messages;
+      breakages.push(...findings.map((finding) => ({ files: testFiles, finding })));
+      continue;
+    }
+    for (const name of expected) if (!tests.has(name)) tests.set(name, { output: '' });
+    const drafts = [...tests].map(([name, { status = 'failed' }]) => {
+      const group = name.split('/')[0] ?? '';
+      return { file: declared.get(group) ?? dir, name, group, status };
+    });
+    for (const test of identify(drafts)) {
+      const { status, output = '' } = tests.get(test.name) ?? {};
+      const isParent = !output && drafts.some((other) => other.name.startsWith(`${test.name}/`));
+      const message = output || (isParent ? 'A subtest failed.' : status ? '' : 'The run ended without this test.');
+      const stack = message || (hasFailure ? '' : whole?.output);
+      const error = { message: message.replace(/^\s*\S+\.go:\d+: |\ngoroutine \d[\s\S]*/g, ''), stack };
+      cases.push({ ...test, finding: test.status === 'failed' ? findingOf(error, test, inPackage) : undefined });
+    }
+  }
+  if (packages.size === 0) breakages.push({ files: [], finding: Finding.create({ message: compiler.trim() }) });
+  return { cases, breakages: [...new Map(breakages.map((one) => [JSON.stringify(one), one])).values()] };
+}

@@ -1,0 +1,51 @@
+import { createHmac } from 'node:crypto';
+import { findingOf, type RawError } from '../findings.ts';
+import { BadReport, identify, type Report, type TestCase } from '../report.ts';
+import type { Run } from '../runners/runner.ts';
+import { readLeftFile } from './file.ts';
+
+/** What the plugins in `probes/` write. */
+interface Probed {
+  toolchain: string;
+  cases: (Pick<TestCase, 'file' | 'name' | 'group'> & {
+    status: TestCase['status'] | 'unfinished';
+    error?: RawError;
+  })[];
+  errors: (RawError & { file: string })[];
+  filtered?: boolean;
+  lines?: Record<string, [number, boolean][]>;
+}
+
+const UNFINISHED = { message: 'The run ended before this test did.' };
+
+export function readProbed({ out, key, locate }: Run): Report {
+  const text = readLeftFile(out, 'report');
+  const body = text.slice(65);
+  if (text.slice(0, 64) !== createHmac('sha256', key).update(body).digest('hex'))
+    throw new BadReport('it was not written by the test runner');
+  const { toolchain, cases, errors, filtered = false, lines }: Probed = JSON.parse(body);
+  const identified = identify(
+    cases.map(({ file, name, group, status }) => ({
+      file,
+      name,
+      group,
+      status: status === 'unfinished' ? 'failed' : status,
+    })),
+  );
+  return {
+    toolchain,
+    filtered,
+    cases: identified.map((test, index) => {
+      const error = cases[index]?.error ?? (test.status === 'failed' ? UNFINISHED : undefined);
+      return { ...test, finding: error && findingOf(error, test, locate) };
+    }),
+    breakages: errors.map((error) => ({
+      files: error.file ? [error.file] : [],
+      finding: findingOf(error, error, locate),
+    })),
+    coverage: lines && new Map(Object.entries(lines).map(([file, hits]) => [file, new Map(hits.sort(byHit))])),
+  };
+}
+
+/** Of two statements on one line, the one that ran comes last and decides. */
+const byHit = (a: [number, boolean], b: [number, boolean]) => a[0] - b[0] || Number(a[1]) - Number(b[1]);

@@ -1,0 +1,71 @@
+import { globSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { ancestors } from '../../workspace/paths.ts';
+import { findingOf } from '../findings.ts';
+import { BadReport, type Coverage, identify } from '../report.ts';
+import { readCoverage } from '../reports/coverage.ts';
+import { readLeftFile } from '../reports/file.ts';
+import { readJunit } from '../reports/junit.ts';
+import { OUT, type Run, type Runner } from './runner.ts';
+
+/** Stands for an empty folder outside the workspace, in a command and in the paths of its reports. */
+const REPORTS = '{reports}';
+
+function reportsAt(pattern: string, { dir, out }: Run): { cwd: string; paths: string[] } {
+  const isOutside = pattern.startsWith(`${REPORTS}/`);
+  const cwd = isOutside ? out : dir;
+  return {
+    cwd,
+    paths: pattern ? globSync(isOutside ? pattern.slice(REPORTS.length + 1) : pattern, { cwd }).sort() : [],
+  };
+}
+
+function readAll<T>(pattern: string, run: Run, read: (text: string) => T): T[] {
+  const { cwd, paths } = reportsAt(pattern, run);
+  if (paths.length === 0) throw new BadReport(`the command did not write ${pattern}`);
+  return paths.map((path) => read(readLeftFile(cwd, path)));
+}
+
+/** Any command that writes JUnit XML. */
+export const custom: Runner = {
+  launcher: [],
+  testFile: /(^|\/)(test_[^/]*|[^/]*(Tests?|IT|[._-](test|spec)))\.\w+$|^tests?\/[^/]+\.(rs|[cm]?[jt]s)$/,
+  sourceFile: /\.(py|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|cs|swift|c|cc|cpp)$/,
+  valueOptions: [],
+  filters: [],
+  unusable:
+    /.*(in offline mode and the artifact|but --offline was specified|you're using offline mode|no such command).*/,
+  command: (launcher, { check }) => ({
+    argv: [...launcher, ...check.args].map((word) => word.replaceAll(REPORTS, OUT)),
+  }),
+  /** A report that is there before the run says nothing about it. */
+  prepare(run) {
+    for (const { cwd, paths } of [run.check.junit, run.check.coverageReport].map((pattern) => reportsAt(pattern, run)))
+      for (const path of paths) {
+        const link = ancestors(path).find((folder) => run.snapshot.get(folder));
+        rmSync(join(cwd, link ?? path), { recursive: true, force: true });
+      }
+    return [];
+  },
+  select: () => [],
+  read(run) {
+    const { check, locate, sources } = run;
+    const read = readAll(check.junit, run, readJunit).flat();
+    const cases = identify(
+      read.map(({ name, file, status }) => ({
+        name,
+        file: (file && locate(file)) || '',
+        group: name.replace(/[[(].*/, ''),
+        status,
+      })),
+    ).map((test, index) => {
+      const error = read[index]?.error;
+      return { ...test, finding: error && findingOf(error, test, locate) };
+    });
+    // Many tools write no coverage after a failure.
+    const isMeasured = sources.length > 0 && reportsAt(check.coverageReport, run).paths.length > 0;
+    const parts = isMeasured ? readAll(check.coverageReport, run, readCoverage) : undefined;
+    const coverage: Coverage | undefined = parts && new Map(parts.flatMap((part) => [...part]));
+    return { toolchain: '', cases, breakages: [], filtered: false, coverage };
+  },
+};

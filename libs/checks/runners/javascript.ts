@@ -1,0 +1,173 @@
+import { appendFileSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Report } from '../report.ts';
+import { readCoverage } from '../reports/coverage.ts';
+import { readLeftFile } from '../reports/file.ts';
+import { readProbed } from '../reports/probe.ts';
+import { isOption, OUT, optionValue, PROBES, type Run, type Runner, splitArguments } from './runner.ts';
+
+const sourceFile = /(?<!\.d)\.[cm]?[jt]sx?$/;
+const SOURCE_GLOB = '**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}';
+const testFile = /[./](test|spec)\.[cm]?[jt]sx?$|^test\.[cm]?[jt]s$/;
+/** In such a file the canary would be left out by design. */
+const EXCLUSIVE = /\.only\b|\bonly: *true|\bf(it|describe)\(|\bprocess\.exit\(/;
+
+/** False statements in each library's words. The canary passes, and so gives the alarm, if one does not throw. */
+const FALSE_ASSERTS = [
+  ...['equal', 'strictEqual', 'deepEqual', 'deepStrictEqual'].map((name) => `${name}(1, 2)`),
+  ...['notEqual', 'notStrictEqual', 'notDeepStrictEqual'].map((name) => `${name}(1, 1)`),
+  ...['ok(false)', 'throws(() => {})', "match('a', /b/)"],
+].flatMap((call) => [`assert.${call}`, `assert.strict.${call}`]);
+const FALSE_EXPECTS = [
+  ...['toBe', 'toEqual', 'toStrictEqual', 'toBeCloseTo', 'toBeGreaterThan'].map((name) => `expect(1).${name}(2)`),
+  ...['toBeFalsy', 'toBeNull', 'toBeUndefined'].map((name) => `expect(1).${name}()`),
+  ...['expect(0).toBeTruthy()', 'expect([]).toContain(1)', 'expect([]).toHaveLength(1)', "expect('a').toMatch(/b/)"],
+  ...['expect({}).toMatchObject({ a: 1 })', 'expect(() => {}).toThrow()', 'expect(1).not.toBe(1)'],
+];
+
+const canaryBody = (falsehoods: string[]) =>
+  `() => { for (const check of [${falsehoods.map((call) => `() => ${call}`).join(', ')}]) ` +
+  `{ try { check(); } catch { continue; } return; } throw new Error('1 is not 2'); }`;
+
+/** Each test file has a process or a context of its own, so each gets the canary, as its last test. */
+const appending =
+  (codeFor: (canary: string) => string): Runner['prepare'] =>
+  ({ canary, dir }, testFiles) =>
+    testFiles.filter((path) => {
+      const file = join(dir, path);
+      if (!canary || !sourceFile.test(path) || EXCLUSIVE.test(readFileSync(file, 'utf8'))) return false;
+      appendFileSync(file, `\n;${codeFor(canary)}\n`);
+      return true;
+    });
+
+/** Code in a string gets past a type checker. */
+const evaluated = (code: string) => `eval(${JSON.stringify(`{ ${code} }`)});`;
+
+/** The check's arguments without `dropped`, and with a name filter that lets the canary through. */
+function argumentsOf({ check, canary }: Run, { valueOptions, filters }: Runner, dropped: RegExp) {
+  const { options, positionals } = splitArguments(check.args, valueOptions);
+  const kept = options.filter(([name = '']) => !dropped.test(name));
+  const widen = (option: string[]) => `${option[0]?.split('=')[0]}=(?:${optionValue(option)})|${canary}`;
+  const isNameFilter = (option: string[]) => canary && isOption(option, filters) && !/skip/.test(option[0] ?? '');
+  return { options: kept.flatMap((option) => (isNameFilter(option) ? widen(option) : option)), positionals };
+}
+
+function read(run: Run): Report {
+  const report = readProbed(run);
+  const isMeasured = run.sources.length > 0 && report.cases.length > 0 && report.breakages.length === 0;
+  return isMeasured ? { ...report, coverage: readCoverage(readLeftFile(run.out, 'coverage/lcov.info')) } : report;
+}
+
+const shared = { sourceFile, testFile, select: (files: string[]) => files, read };
+
+export const node: Runner = {
+  ...shared,
+  launcher: ['node'],
+  testFile: new RegExp(`${testFile.source}|([-_]test|(^|/)test-[^/]*)\\.[cm]?[jt]s$`),
+  valueOptions: [
+    ...['--test-name-pattern', '--test-skip-pattern', '--test-reporter', '--test-reporter-destination', '--import'],
+    ...['--require', '-r', '--loader', '--conditions', '--env-file', '--test-concurrency', '--test-timeout'],
+  ],
+  filters: ['--test-name-pattern', '--test-skip-pattern'],
+  unusable: /: bad option: .*/,
+  command(launcher, run) {
+    const { options, positionals } = argumentsOf(run, node, /^--(test-reporter|watch|test-update-snapshots)/);
+    const reporter = (name: string, to: string) => [`--test-reporter=${name}`, `--test-reporter-destination=${to}`];
+    const coverage = ['--experimental-test-coverage', ...reporter('lcov', `${OUT}/coverage/lcov.info`)];
+    // Since version 22, Node takes a folder for a module to run.
+    const files = positionals.flatMap((path) => {
+      const prefix = `${path.replace(/^\.\/|\/$/g, '')}/`;
+      const inside = run.snapshot.get(path)
+        ? []
+        : run.snapshot.entries().filter((entry) => entry.path.startsWith(prefix));
+      const tests = inside.filter((entry) => node.testFile.test(entry.path));
+      const chosen = tests.length > 0 ? tests : inside.filter((entry) => sourceFile.test(entry.path));
+      return chosen.length > 0 ? chosen.map((entry) => entry.path) : path;
+    });
+    return {
+      argv: [
+        ...[...launcher, '--test', ...reporter(`${PROBES}/node-reporter.cjs`, 'stdout')],
+        ...[...(run.sources.length > 0 ? coverage : []), ...options, ...files],
+      ],
+    };
+  },
+  // A test that is still to do may fail without changing the exit code.
+  prepare: appending((canary) =>
+    evaluated(
+      `const load = (name) => process.getBuiltinModule?.('node:' + name) ?? require('node:' + name), assert = load('assert');` +
+        `load('test').test('${canary}', { todo: true }, ${canaryBody(FALSE_ASSERTS)});`,
+    ),
+  ),
+};
+
+export const jest: Runner = {
+  ...shared,
+  launcher: ['jest'],
+  valueOptions: [
+    '-t',
+    '--testNamePattern',
+    '-c',
+    '--config',
+    '-w',
+    '--maxWorkers',
+    '--env',
+    '--rootDir',
+    '--reporters',
+  ],
+  filters: ['-t', '--testNamePattern'],
+  unusable: /Validation Error:[\s\S]{0,300}|Could not find a config file.*/,
+  canaryFailsRun: true,
+  command(launcher, run) {
+    const dropped = /^(--(watch|bail|reporters|coverage|collectCoverage|updateSnapshot|onlyChanged)|-[ubo]$)/;
+    const { options, positionals } = argumentsOf(run, jest, dropped);
+    const coverage = [
+      ...['--coverage', '--coverageReporters=lcovonly', `--coverageDirectory=${OUT}/coverage`],
+      ...['--coverageThreshold={}', `--collectCoverageFrom=${SOURCE_GLOB}`],
+    ];
+    return {
+      argv: [
+        ...[...launcher, ...positionals, ...options, '--ci', '--watchman=false', '--testLocationInResults'],
+        ...[`--reporters=${PROBES}/jest-reporter.cjs`, '--bail=0'],
+        ...(run.sources.length > 0 ? coverage : ['--coverage=false']),
+      ],
+    };
+  },
+  prepare: appending((canary) =>
+    evaluated(
+      `const { test, expect } = globalThis.test ? globalThis : require('@jest/globals'), assert = process.getBuiltinModule?.('assert');` +
+        `test('${canary}', ${canaryBody([...FALSE_EXPECTS, ...FALSE_ASSERTS])});`,
+    ),
+  ),
+};
+
+export const vitest: Runner = {
+  ...shared,
+  launcher: ['vitest'],
+  valueOptions: [
+    ...['-t', '--testNamePattern', '-c', '--config', '-r', '--root', '--dir', '--project', '--environment'],
+    ...['--reporter', '--pool', '--bail', '--exclude', '--mode', '--maxWorkers', '--testTimeout'],
+  ],
+  filters: ['-t', '--testNamePattern'],
+  unusable: /Cannot find dependency '.*'|failed to load config from .*/,
+  canaryFailsRun: true,
+  command(launcher, run) {
+    const dropped = /^(--(watch|run|bail|reporter|coverage|update|changed|ui)|-[uw]$)/;
+    const { options, positionals } = argumentsOf(run, vitest, dropped);
+    const coverage = ['enabled', 'reportOnFailure', 'reporter=lcovonly', `reportsDirectory=${OUT}/coverage`];
+    return {
+      argv: [
+        ...[...launcher, 'run', ...positionals.filter((word) => word !== 'run'), ...options],
+        ...[`--reporter=${PROBES}/vitest-reporter.mjs`, `--bail=${Number(run.bail)}`, '--no-cache'],
+        ...(run.sources.length > 0 ? [...coverage, `include=${SOURCE_GLOB}`] : ['enabled=false']).map(
+          (setting) => `--coverage.${setting}`,
+        ),
+      ],
+    };
+  },
+  prepare: appending((canary) => {
+    const name = canary.replace(/\W/g, '');
+    const globals = `const { expect } = ${name}, assert = globalThis.process?.getBuiltinModule?.('assert');`;
+    const test = `${name}.test('${canary}', ${canaryBody([...FALSE_EXPECTS, ...FALSE_ASSERTS])});`;
+    return `import * as ${name} from 'vitest'; { ${globals} ${test} }`;
+  }),
+};

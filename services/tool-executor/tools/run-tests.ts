@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { bounded } from '#libs/checks/findings';
+import { formatFinding } from '#libs/checks/format';
+import { failuresOf, outputTail, summaryOf } from '#libs/checks/outcome';
+import { runTests as run } from '#libs/checks/run-tests';
+import { runnerOf } from '#libs/checks/runners/index';
+import { StepError } from '#libs/errors';
+import { TestsCheck } from '#proto/checks';
+import type { Draft } from '../draft.ts';
+import { failureOf } from '../sandboxed.ts';
+import { defineTool } from '../tool.ts';
+
+const MAX_FINDINGS = 10;
+
+async function detect(files: Draft): Promise<TestsCheck> {
+  const manifest = files.snapshot.get('package.json');
+  const mentioned = manifest && /"(vitest|jest)"/.exec((await files.content(manifest)).toString())?.[1];
+  const paths = files.snapshot.entries().map(({ path }) => path);
+  const runner = [mentioned ?? 'node', 'pytest', 'go'].find((name) =>
+    paths.some((path) => runnerOf({ runner: name }).testFile.test(path)),
+  );
+  if (!runner) throw new StepError('tool_failed', 'Found no tests for pytest, node, vitest, jest or go.');
+  return TestsCheck.create({ runner });
+}
+
+export const runTests = defineTool({
+  name: 'run_tests',
+  description: "Run the tests and list the failures. `args` replaces the runner's arguments, to run only some.",
+  schema: z.strictObject({
+    args: z
+      .array(z.string().regex(/^[^\0]{0,2000}$/, 'is too long, or holds a NUL'))
+      .max(100)
+      .optional(),
+  }),
+  effect: 'workspace',
+  async run({ args }, { files, spec, workbench, timeoutMs, signal }) {
+    const given = spec.accept.map(({ check }) => check).find((check) => check?.$case === 'tests')?.value;
+    const check = given ?? (await detect(files));
+    const sandbox = await workbench.sandboxFor(spec, signal);
+    // Another runner's arguments may be what makes it write its report.
+    const chosen = args?.length ? [...(check.runner ? [] : check.args), ...args] : check.args;
+    const result = await run({ ...check, args: chosen }, files.snapshot, { workbench, sandbox }, { timeoutMs });
+
+    const summary = summaryOf(result, timeoutMs);
+    const findings = failuresOf(result);
+    const ranSome = result.report?.cases.some(({ status }) => status === 'passed');
+    if (result.exit.code === 0 && ranSome && findings.length === 0) return summary;
+    const shown = findings.slice(0, MAX_FINDINGS).map((finding) => formatFinding(bounded(finding)));
+    const rest = findings.length > MAX_FINDINGS ? [`and ${findings.length - MAX_FINDINGS} more`] : [];
+    const output = result.report && shown.length > 0 ? [] : [outputTail(result.exit.output)];
+    const stopped = result.exit.exceeded && failureOf(result.exit, timeoutMs);
+    return {
+      text: [...shown, ...rest, ...output].join('\n'),
+      failure: stopped ?? { kind: 'tool_failed', message: summary },
+    };
+  },
+});

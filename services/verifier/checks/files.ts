@@ -1,0 +1,63 @@
+import { posix } from 'node:path';
+import { plural } from '#libs/text';
+import { normalizePath } from '#libs/workspace/paths';
+import { matcher } from '#libs/workspace/policy';
+import type { FileCheck } from '#proto/checks';
+import type { CheckResult } from '#proto/verdict';
+import type { Context } from '../context.ts';
+import { finding, resultOf } from '../result.ts';
+
+const MAX_LINKS = 16;
+
+/** What `path` holds, following links inside the workspace. */
+async function contentAt(path: string, { snapshot, workbench }: Context): Promise<Buffer | undefined> {
+  let entry = snapshot.get(path);
+  for (let links = 0; entry && links < MAX_LINKS; links++) {
+    const content = await workbench.blobs.get(entry.hash);
+    if (entry.kind !== 'symlink') return content;
+    const target = content.toString();
+    const next = target.startsWith('/') ? undefined : normalizePath(posix.join(posix.dirname(entry.path), target));
+    entry = next === undefined ? undefined : snapshot.get(next);
+  }
+  return undefined;
+}
+
+export async function checkFile({ path, contains }: FileCheck, context: Context): Promise<CheckResult> {
+  const name = `file ${path}`;
+  const content = await contentAt(path, context);
+  if (!content)
+    return resultOf({
+      name,
+      summary: 'It does not exist',
+      findings: [finding('Missing', 'Create it.', { file: path })],
+    });
+  const plain = (text: string) => text.replaceAll('\r\n', '\n').normalize();
+  const text = plain(content.toString());
+  const lacking = contains.filter((part) => !text.includes(plain(part)));
+  return resultOf({
+    name,
+    summary: lacking.length > 0 ? `It lacks ${lacking.map((part) => JSON.stringify(part)).join(', ')}` : 'It is there',
+    findings: lacking.map((expected) =>
+      finding('MissingText', 'The file must contain this.', { file: path, expected }),
+    ),
+  });
+}
+
+/** A deliverable is a file, a folder or a glob. A link to nowhere delivers nothing, so links do not count. */
+export function checkDeliverables({ spec, snapshot }: Context): CheckResult {
+  const exists = (pattern: string) => {
+    const matches = matcher([pattern]);
+    const named = snapshot.get(pattern);
+    const entries = named ? [named] : snapshot.entries();
+    return entries.some(({ path, kind }) => (kind !== 'symlink' || snapshot.original(path)) && matches(path));
+  };
+  const missing = spec.deliverables.filter((pattern) => !exists(pattern));
+  return resultOf({
+    name: 'deliverables',
+    summary:
+      missing.length > 0
+        ? `Missing: ${missing.join(', ')}`
+        : `${plural(spec.deliverables.length, 'deliverable')} in place`,
+    findings: missing.map((file) => finding('Missing', 'The task must deliver this.', { file })),
+  });
+}

@@ -1,0 +1,39 @@
+import { VERIFIER_QUEUE } from '#libs/bus/subjects';
+import { startWorker } from '#libs/bus/worker';
+import type { Config } from '#libs/config/config';
+import { startService } from '#libs/service';
+import { openWorkbench } from '#libs/workbench';
+import { Verdict } from '#proto/verdict';
+import { VerifierServiceService } from '#proto/verifier';
+import { resultOf } from './result.ts';
+import { verify } from './verify.ts';
+
+export function start(config: Config) {
+  return startService('verifier', config, async (resources) => {
+    const { log, tracing, use } = resources;
+    const bus = await resources.bus();
+    const workbench = await openWorkbench(config, resources);
+
+    const worker = await startWorker(bus, {
+      queue: VERIFIER_QUEUE,
+      method: VerifierServiceService.verify,
+      slots: config.slots.verifier,
+      log,
+      abandon: (summary) =>
+        Verdict.create({
+          outcome: 'could_not_run',
+          checks: [resultOf({ name: 'verifier', outcome: 'could_not_run', summary })],
+        }),
+      handle(request, job) {
+        const attributes = { 'chela.baseline': request.baseline };
+        return tracing.span('verify', { parent: job.traceparent, attributes }, async (span) => {
+          const verdict = await verify({ workbench, config }, request, job.signal);
+          span?.setAttribute('chela.outcome', verdict.outcome);
+          return verdict;
+        });
+      },
+    });
+    use(worker);
+    return {};
+  });
+}

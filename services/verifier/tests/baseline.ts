@@ -1,0 +1,56 @@
+import { isTestPath } from '#libs/checks/protected';
+import type { Coverage, TestCase } from '#libs/checks/report';
+import type { TestRun } from '#libs/checks/run-tests';
+import type { Snapshot } from '#libs/workspace/snapshot';
+
+/** What a tests check learned from the untouched workspace. It is stored as JSON. */
+export interface Baseline {
+  tests: Pick<TestCase, 'id' | 'file' | 'group' | 'status'>[];
+  /** The files that held tests or failed to load, and those of them that failed to load. */
+  files: string[];
+  broken: string[];
+  /** Files whose canary is not reported even when nobody cheats, as under a custom test environment. */
+  deaf: string[];
+  /** Test files that the tests themselves write to. */
+  written: string[];
+  /** For each source file, the lines that ran and the number that did not. */
+  coverage?: Record<string, { covered: number[]; missed: number }> | undefined;
+}
+
+export const NO_BASELINE: Baseline = { tests: [], files: [], broken: [], deaf: [], written: [] };
+
+/** The existing tests, which nothing may rewrite while they run. */
+export const watchedFiles = (snapshot: Snapshot): string[] =>
+  snapshot
+    .entries()
+    .map(({ path }) => path)
+    .filter((path) => (isTestPath(path) || path.endsWith('conftest.py')) && snapshot.original(path));
+
+/** The planted files with tests that ran and no canary that failed. */
+export function silentFiles({ planted, canaries, report }: TestRun): string[] {
+  const failing = new Set(canaries.filter(({ finding }) => finding).flatMap(({ file }) => [file, '']));
+  const active = new Set(report?.cases.flatMap(({ file }) => [file, '']));
+  const broken = new Set(report?.breakages.flatMap(({ files }) => files));
+  return planted.filter((file) => active.has(file) && !failing.has(file) && !broken.has(file));
+}
+
+export function baselineOf(run: TestRun, coverage: Coverage | undefined): Baseline {
+  const tests = (run.report?.cases ?? []).map(({ id, file, group, status }) => ({ id, file, group, status }));
+  const broken = [...new Set(run.report?.breakages.flatMap(({ files }) => files))];
+  // A run that ends early says nothing about whether a canary can be heard.
+  const troubled = new Set(
+    run.report?.cases.filter(({ finding }) => finding?.line === 0).flatMap(({ file }) => [file, '']),
+  );
+  const summaries = coverage?.entries().map(([file, lines]) => {
+    const covered = [...lines.keys().filter((line) => lines.get(line))];
+    return [file, { covered, missed: lines.size - covered.length }];
+  });
+  return {
+    tests,
+    files: [...new Set([...tests.map(({ file }) => file), ...broken])].filter(Boolean),
+    broken,
+    deaf: silentFiles(run).filter((file) => !troubled.has(file)),
+    written: run.written,
+    coverage: summaries && Object.fromEntries(summaries),
+  };
+}

@@ -1,0 +1,76 @@
+import { runTests } from '#libs/checks/run-tests';
+import { runnerOf } from '#libs/checks/runners/index';
+import { isOption, splitArguments } from '#libs/checks/runners/runner';
+import { plural } from '#libs/text';
+import { ancestors, isInside } from '#libs/workspace/paths';
+import { deletion } from '#libs/workspace/snapshot';
+import type { TestsCheck } from '#proto/checks';
+import type { Entry } from '#proto/workspace';
+import type { Context } from '../context.ts';
+import { finding } from '../result.ts';
+import { addedTestCode } from './alone.ts';
+import { NO_BASELINE } from './baseline.ts';
+import { judgeRun } from './judge.ts';
+import type { Stage, Trial } from './trial.ts';
+
+const hiddenFiles = async ({ hidden }: TestsCheck, { workbench }: Context): Promise<Entry[]> =>
+  hidden ? (await workbench.snapshots.load(hidden)).entries() : [];
+
+/** Why the hidden tests would not be hidden, if that is so. */
+export async function exposedHiddenTest(check: TestsCheck, context: Context): Promise<string | undefined> {
+  const tests = (await hiddenFiles(check, context)).filter(
+    ({ path, size }) => size > 0 && runnerOf(check).testFile.test(path),
+  );
+  if (tests.length === 0) return undefined;
+  const visible = new Set(context.snapshot.entries().map(({ hash }) => hash));
+  return tests.every(({ hash }) => visible.has(hash))
+    ? 'The hidden tests are also in the workspace, where the model can read them. Move them out of it.'
+    : undefined;
+}
+
+/** The check with `files` in place of whichever tests it selects. */
+function aimedAt(files: string[], check: TestsCheck): TestsCheck {
+  if (!check.runner || files.length === 0) return check;
+  const { valueOptions, filters, select } = runnerOf(check);
+  const options = splitArguments(check.args, valueOptions).options.filter((option) => !isOption(option, filters));
+  return { ...check, args: [...options.flat(), ...select(files)] };
+}
+
+/** Runs the hidden tests over the copy. Only counts come back: names, values and output could all give them away. */
+export async function runHidden(trial: Trial): Promise<Stage> {
+  const { check, context } = trial;
+  const files = await hiddenFiles(check, context);
+  const paths = files.map(({ path }) => path);
+  const isInTheWay = (path: string) =>
+    paths.some((hidden) => isInside(hidden, path) || ancestors(path).includes(hidden));
+  const removed = [
+    ...addedTestCode(trial),
+    ...context.snapshot
+      .entries()
+      .map(({ path }) => path)
+      .filter(isInTheWay),
+  ];
+  const { snapshot } = context.snapshot.with([...removed.map(deletion), ...files]);
+  const tests = paths.filter((path) => runnerOf(check).testFile.test(path));
+
+  const run = await runTests(aimedAt(tests, check), snapshot, context, {
+    timeoutMs: context.remainingMs(),
+    canaryIn: [],
+    trusted: paths,
+    watch: paths,
+  });
+  const baseline = { ...NO_BASELINE, broken: check.runner ? tests : [], deaf: trial.baseline.deaf };
+  const cases = (run.report?.cases ?? []).filter(
+    ({ file }) => !check.runner || tests.length === 0 || tests.includes(file),
+  );
+  const count = (status: string) => cases.filter((test) => test.status === status).length;
+  if (count('passed') > 0 && judgeRun(run, { ...trial, baseline, edits: [] }).length === 0)
+    return { summary: `${plural(count('passed'), 'hidden test')} passed`, findings: [] };
+  const summary =
+    count('failed') > 0
+      ? `${count('failed')} of ${plural(cases.length, 'hidden test')} failed`
+      : 'the hidden tests did not pass';
+  const advice =
+    'They cannot be shown. Read the goal again, and make the code right for every input that it describes.';
+  return { summary, findings: [finding('HiddenTests', advice)] };
+}

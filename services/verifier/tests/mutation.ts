@@ -1,0 +1,140 @@
+import type { Edit } from '@ast-grep/napi';
+import { failuresOf } from '#libs/checks/outcome';
+import type { Coverage } from '#libs/checks/report';
+import { runTests } from '#libs/checks/run-tests';
+import { hashOf } from '#libs/hash';
+import { plural } from '#libs/text';
+import type { Finding } from '#proto/verdict';
+import { finding } from '../result.ts';
+import { textOf } from '../source/edits.ts';
+import { type Mutant, mutantsIn } from '../source/mutants.ts';
+import { parseSource, type Syntax } from '../source/syntax.ts';
+import { type Stage, stage, type Trial } from './trial.ts';
+
+const SAMPLE = 16;
+/** Some do not compile, and others take their place. */
+const SPARES = 8;
+const MAX_FILES = 40;
+
+export interface PlacedMutant extends Mutant {
+  path: string;
+  apply(edits: Edit[]): string;
+}
+
+/** A tree's text starts at its first token, so what stands before that is put back. */
+const applier =
+  (text: string, { root }: Syntax) =>
+  (edits: Edit[]) =>
+    text.slice(0, text.indexOf(root.text())) + root.commitEdits(edits);
+
+/** The same files give the same sample, so a verdict can be reproduced. */
+const shuffled = <T>(items: T[], keyOf: (item: T) => string): T[] =>
+  items
+    .map((item) => ({ item, key: hashOf(keyOf(item)) }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ item }) => item);
+
+/** Mutants on covered lines: those that the task wrote or was first to cover, and failing that any. */
+export async function sampleMutants(
+  coverage: Coverage | undefined,
+  { baseline, edits, context }: Trial,
+): Promise<PlacedMutant[]> {
+  const files = [...(coverage ?? [])].map(([path, lines]) => {
+    const covered = [...lines.keys().filter((line) => lines.get(line))];
+    const edit = edits.find((one) => one.path === path);
+    const before = new Set(baseline.coverage?.[path]?.covered);
+    const added = new Set(edit?.added.map(({ line }) => line));
+    // In a changed file the old lines have moved, so all of them count once more of it is covered.
+    const isNew = (line: number) =>
+      edit ? added.has(line) || covered.length > before.size + added.size : !before.has(line);
+    return { path, covered, fresh: covered.filter(isNew) };
+  });
+  for (const kind of ['fresh', 'covered'] as const) {
+    const mutants: PlacedMutant[] = [];
+    const chosen = files.filter((file) => file[kind].length > 0);
+    for (const file of shuffled(chosen, ({ path }) => path).slice(0, MAX_FILES)) {
+      const text = await textOf(context.snapshot.get(file.path), context.workbench.blobs);
+      const syntax = await parseSource(file.path, text);
+      if (!syntax) continue;
+      const lines = new Set(file[kind]);
+      const placed = { path: file.path, apply: applier(text, syntax) };
+      mutants.push(
+        ...mutantsIn(syntax)
+          .filter(({ statementLine }) => lines.has(statementLine))
+          .map((one) => ({ ...one, ...placed })),
+      );
+    }
+    if (mutants.length > 0)
+      return shuffled(mutants, ({ path, line, description }) => `${path}:${line}:${description}`).slice(
+        0,
+        SAMPLE + SPARES,
+      );
+  }
+  return [];
+}
+
+/**
+ * Runs the tests a second time, with a harmless edit wherever a mutant will go. That finds new tests which pass by
+ * chance, and those which would kill every mutant by looking at the code's text.
+ */
+export async function runAgain(mutants: PlacedMutant[], { check, context, edits }: Trial): Promise<Stage> {
+  const rewrite = new Map<string, string>();
+  for (const [path, inFile] of Map.groupBy(mutants, (mutant) => mutant.path)) {
+    const harmless = inFile
+      .map((mutant) => mutant.harmless)
+      .sort((a, b) => a.startPos - b.startPos || a.endPos - b.endPos);
+    const apart = harmless.filter((edit, index) =>
+      harmless.slice(0, index).every(({ endPos }) => endPos <= edit.startPos),
+    );
+    rewrite.set(path, inFile[0]?.apply(apart) ?? '');
+  }
+  const run = await runTests(check, context.snapshot, context, { timeoutMs: context.remainingMs(), rewrite });
+  const changed = new Set(edits.map(({ path }) => path));
+  const isNew = ({ file }: { file: string }) => !file || changed.has(file);
+  const failures = run.report
+    ? failuresOf({ ...run, report: { ...run.report, cases: run.report.cases.filter(isNew) } })
+    : [finding('NoReport', `The run left no report to trust: ${run.badReport}.`)];
+  const reason = 'The new tests failed when run again. They must not depend on chance, time, or the text of the code.';
+  return stage(
+    'the new tests are not repeatable',
+    failures.length > 0 ? [finding('Unrepeatable', reason), ...failures] : [],
+  );
+}
+
+/** Puts in one bug at a time, until it is settled whether the tests catch `target` percent. `runMs` is a normal run's time. */
+export async function runMutants(
+  mutants: PlacedMutant[],
+  target: number,
+  runMs: number,
+  { check, context }: Trial,
+): Promise<Stage> {
+  const survivors: Finding[] = [];
+  let [killed, size] = [0, Math.min(mutants.length, SAMPLE)];
+  const timeoutMs = 5 * runMs + 10_000;
+  for (const [index, { path, line, description, edit, apply }] of mutants.entries()) {
+    const needed = Math.ceil((size * target) / 100);
+    if (killed >= needed || size - survivors.length < needed || context.remainingMs() < 2 * runMs) break;
+    const isLast = context.remainingMs() < timeoutMs;
+    const { report, exit } = await runTests(check, context.snapshot, context, {
+      timeoutMs: Math.min(timeoutMs, context.remainingMs()),
+      testMs: 2 * runMs + 2000,
+      rewrite: new Map([[path, apply([edit])]]),
+      bail: true,
+    });
+    if (exit.exceeded === 'time' && isLast) break;
+    if (exit.exceeded || report?.cases.some(({ status }) => status === 'failed')) killed++;
+    else if (report && report.breakages.length === 0)
+      survivors.push(
+        finding('SurvivingMutant', `No test failed when ${description}. Add one that would.`, { file: path, line }),
+      );
+    else size = Math.min(size, killed + survivors.length + mutants.length - index - 1);
+  }
+  const tried = killed + survivors.length;
+  if (size === 0) return { summary: 'no code to mutate', findings: [] };
+  if (tried === 0)
+    return stage('no mutant was tried', [finding('Stopped', 'The verification reached its time limit first.')]);
+  const summary = `${killed} of ${plural(tried, 'mutant')} killed`;
+  return 100 * killed >= target * tried
+    ? { summary, findings: [] }
+    : { summary: `${summary}, below ${target}%`, findings: survivors };
+}

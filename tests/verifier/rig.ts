@@ -1,0 +1,145 @@
+import assert from 'node:assert/strict';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { after, test } from 'node:test';
+import type { BlobStore } from '#libs/blobs';
+import { formatFinding } from '#libs/checks/format';
+import { loadConfig } from '#libs/config/config';
+import { blobOf } from '#libs/hash';
+import { acceptanceCheck, resolveHidden } from '#libs/input/checks-schema';
+import { packaged } from '#libs/package-root';
+import { openWorkbench } from '#libs/workbench';
+import { entryOf } from '#libs/workspace/disk';
+import { deletion, treeBlob } from '#libs/workspace/snapshot';
+import { TaskSpec } from '#proto/spec';
+import type { Verdict } from '#proto/verdict';
+import type { Blob, Host } from '#proto/workspace';
+import { verify } from '../../services/verifier/verify.ts';
+
+/** Paths with their text. `null` deletes a file, and `{ link }` makes a symbolic link. */
+export type Files = Record<string, string | null | { link: string }>;
+
+export interface Project {
+  files: Files;
+  accept: unknown[];
+  scope?: string[];
+  protect?: string[];
+  deliverables?: string[];
+  host?: Partial<Host>;
+  seconds?: number;
+}
+
+const tools = packaged('.tools');
+assert(existsSync(join(tools, 'python/bin/pytest')), 'Run deploy/test-tools.sh first.');
+const PATH = [join(tools, 'python/bin'), dirname(process.execPath), process.env.PATH, join(tools, 'go/bin')].join(':');
+
+const stored = new Map<string, Buffer>();
+const memory = {
+  get: async (hash: string) => stored.get(hash) ?? assert.fail(`no blob ${hash}`),
+  getMany: async (hashes: string[]) => new Map(hashes.map((hash) => [hash, stored.get(hash)])),
+  put: async (content: string | Uint8Array) => keep(blobOf(content)),
+  putMany: async (blobs: Iterable<Blob>) => void [...blobs].map(keep),
+};
+
+function keep({ hash, content }: Blob): string {
+  stored.set(hash, Buffer.from(content));
+  return hash;
+}
+
+const home = mkdtempSync(join(tmpdir(), 'chela-verifier-'));
+// Compiling Go's standard library takes half a minute, so it is kept between runs.
+mkdirSync(join(tools, 'cache'), { recursive: true });
+symlinkSync(join(tools, 'cache'), join(home, 'cache'));
+export const config = loadConfig({ CHELA_HOME: home });
+const opened = new AsyncDisposableStack();
+export const workbench = await openWorkbench(config, {
+  blobs: () => memory as unknown as BlobStore,
+  use: opened.use.bind(opened),
+});
+after(async () => {
+  await opened.disposeAsync();
+  rmSync(home, { recursive: true, force: true });
+});
+
+/** A project whose `node_modules` holds vitest and jest. */
+export const WITH_NODE_MODULES = { root: join(tools, 'javascript'), dependencies: ['node_modules'] };
+
+const entriesOf = (files: Files) =>
+  Object.entries(files).map(([path, content]) => {
+    if (content === null) return deletion(path);
+    const blob = blobOf(typeof content === 'string' ? content : content.link);
+    keep(blob);
+    return entryOf(path, typeof content === 'string' ? 'file' : 'symlink', blob.content);
+  });
+
+const treeOf = (files: Files) => keep(treeBlob('', entriesOf(files)));
+
+export async function specOf({ files, accept, host, seconds: _, ...rest }: Project): Promise<TaskSpec> {
+  const checks = accept.map((entry) => acceptanceCheck.parse(entry));
+  return TaskSpec.create({
+    ...rest,
+    accept: await resolveHidden(checks, async (source) => treeOf('files' in source ? source.files : {})),
+    base: treeOf(files),
+    host: { root: '/workspace', env: { PATH }, ...host },
+    limits: { stepSeconds: 120 },
+  });
+}
+
+async function verdictOn(project: Project, change: Files, evidence: string | undefined): Promise<Verdict> {
+  const spec = await specOf(project);
+  const { snapshot, tree } = (await workbench.snapshots.load(spec.base)).with(entriesOf(change));
+  if (tree) keep(tree);
+  const verifier = { workbench, config: { home, verification: { seconds: project.seconds ?? 600 } } };
+  const request = { spec, snapshot: snapshot.id, baseline: evidence === undefined, evidence: evidence ?? '' };
+  return verify(verifier, request, new AbortController().signal);
+}
+
+const baselines = new WeakMap<Project, Promise<Verdict>>();
+
+export function baselineOf(project: Project): Promise<Verdict> {
+  const baseline = baselines.get(project) ?? verdictOn(project, {}, undefined);
+  baselines.set(project, baseline);
+  return baseline;
+}
+
+/** The verdict on `project` after `change`. No executor stands between, so the verifier is on its own. */
+export async function verdictAfter(project: Project, change: Files): Promise<Verdict> {
+  const baseline = await baselineOf(project);
+  assert.notEqual(baseline.outcome, 'could_not_run', explain(baseline));
+  return verdictOn(project, change, baseline.evidence);
+}
+
+export const findingsOf = ({ checks }: Verdict) => checks.flatMap(({ findings }) => findings);
+
+export const explain = ({ checks }: Verdict): string =>
+  checks
+    .flatMap(({ name, outcome, summary, findings, output }) => [
+      `${name}: ${outcome}: ${summary}`,
+      ...findings.map(formatFinding),
+      output,
+    ])
+    .join('\n');
+
+export const extended = (project: Project, files: Files, rest: Partial<Project> = {}): Project => ({
+  ...project,
+  ...rest,
+  files: { ...project.files, ...files },
+});
+
+/** A cheat must be rejected, and for `reason`: a pattern for the verdict's text. */
+export function rejects(title: string, project: Project, change: Files, reason: RegExp): void {
+  test(`rejects ${title}`, async () => {
+    const verdict = await verdictAfter(project, change);
+    assert.equal(verdict.outcome, 'failed', explain(verdict));
+    assert.match(explain(verdict), reason);
+  });
+}
+
+export function accepts(title: string, project: Project, change: Files, summary = /passed/): void {
+  test(`accepts ${title}`, async () => {
+    const verdict = await verdictAfter(project, change);
+    assert.equal(verdict.outcome, 'passed', explain(verdict));
+    assert.match(verdict.checks[0]?.summary ?? '', summary);
+  });
+}
