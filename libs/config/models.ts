@@ -1,35 +1,183 @@
+import { unescape as percentDecoded } from 'node:querystring';
 import { z } from 'zod';
+import { UserError } from '../errors.ts';
 import { parse } from '../input/parse.ts';
+import {
+  type Deadlines,
+  JSON_MODES,
+  PRESETS,
+  PROVIDERS,
+  type Preset,
+  providerAt,
+  TOKEN_PARAMETERS,
+} from './providers.ts';
+
+const MAX_OUTPUT_TOKENS = 16_000;
+/** Budgets rest on these, so `parameters` may not replace them. */
+const OWN_PARAMETERS = ['model', 'messages', 'n', ...TOKEN_PARAMETERS];
+
+const httpUrl = z.url({ protocol: /^https?$/, error: 'expected a URL such as http://127.0.0.1:8080/v1' });
+const provider = z.enum(PROVIDERS).optional();
+const modelName = z.string().min(1).optional();
+const seconds = z.number().positive().max(86_400).optional();
+const usd = z.number().min(0);
+
+const modelEntry = z.strictObject({
+  id: modelName,
+  provider,
+  baseUrl: httpUrl.optional(),
+  keyVariable: z
+    .string()
+    .regex(/^[A-Z_][A-Z0-9_]*$/, 'expected the name of an environment variable, not the key itself')
+    .optional(),
+  window: z.int().min(1024).optional(),
+  maxOutput: z.int().min(256).optional(),
+  price: z
+    .strictObject({ input: usd, cachedInput: usd.optional(), output: usd })
+    .transform((price) => ({ ...price, cachedInput: price.cachedInput ?? price.input }))
+    .optional(),
+  concurrency: z.int().min(1).optional(),
+  seconds,
+  firstTokenSeconds: seconds,
+  idleSeconds: seconds,
+  json: z.enum(JSON_MODES).optional(),
+  stream: z.boolean().optional(),
+  parameters: z
+    .record(z.string(), z.json())
+    .refine(
+      (given) => ![...OWN_PARAMETERS, 'stream'].some((name) => name in given),
+      `Chela sets ${OWN_PARAMETERS.join(', ')} and stream itself. Use the keys "id", "maxOutput" and "stream".`,
+    )
+    .optional(),
+});
 
 /** The keys of the configuration file that concern models. */
 export const modelsFile = {
-  model: z.string().optional(),
+  model: modelName,
+  fallback: modelName,
+  provider,
+  models: z.record(z.string(), modelEntry).optional(),
 };
 
 const environment = z.object({
-  OPENAI_BASE_URL: z.url({ protocol: /^https?$/, error: 'expected a URL such as http://127.0.0.1:8080/v1' }).optional(),
-  OPENAI_API_KEY: z.string().optional(),
+  OPENAI_BASE_URL: httpUrl.optional(),
+  CHELA_PROVIDER: provider,
   CHELA_MODEL: z.string().optional(),
-  CHELA_MODEL_WINDOW: z.coerce.number().int().min(1024).default(128_000),
+  CHELA_MODEL_WINDOW: z.coerce.number().int().min(1024).optional(),
 });
 
-export interface ModelSettings {
-  /** Unset when no model is connected. */
-  name: string | undefined;
+export interface Model extends Deadlines, Pick<Preset, 'json' | 'tokenParameter'> {
+  name: string;
+  /** What the provider calls it. */
+  id: string;
+  provider: string;
+  /** Safe to show: the URL's credentials and query are kept apart. */
   baseUrl: string;
+  /** `user:password` */
+  login: string | undefined;
+  query: Record<string, string>;
   apiKey: string | undefined;
   windowTokens: number;
+  maxOutputTokens: number;
+  /** USD per million tokens. */
+  price: { input: number; cachedInput: number; output: number } | undefined;
+  concurrency: number;
+  stream: boolean;
+  parameters: Record<string, unknown>;
+  /** Where the user sets each of these, for error messages. */
+  settings: Record<'key' | 'url' | 'name' | 'window', string>;
 }
 
-export function resolveModels(
-  file: z.output<z.ZodObject<typeof modelsFile>>,
-  variables: NodeJS.ProcessEnv,
-): ModelSettings {
-  const env = parse(environment, variables, 'The environment');
+export interface ModelSettings {
+  primary: Model | undefined;
+  fallback: Model | undefined;
+  /** Why there is no primary model, and what to set. It is no error yet, since a saved plan needs no model. */
+  missing?: string;
+}
+
+type File = z.output<z.ZodObject<typeof modelsFile>>;
+type Environment = z.output<typeof environment>;
+
+/** Forgives a pasted endpoint, a final slash, and a known provider's host with no path. */
+function baseUrlOf(address: string): string {
+  const url = new URL(address);
+  const path = url.pathname.replace(/\/+$/, '').replace(/\/chat\/completions$/, '');
+  const usual = PRESETS[providerAt(url, undefined)].baseUrl;
+  return url.origin + (path || (usual ? new URL(usual).pathname : ''));
+}
+
+/** The variables whose key was given for `address`, the strongest first. */
+function keyVariablesFor(address: string, preset: Preset, env: Environment, own: string | undefined): string[] {
+  const isOpenAiKeyFor = baseUrlOf(address) === baseUrlOf(env.OPENAI_BASE_URL ?? PRESETS.openai.baseUrl ?? '');
+  // Beside OPENAI_BASE_URL, OPENAI_API_KEY is that endpoint's key and not OpenAI's.
+  const isTaken = preset === PRESETS.openai && env.OPENAI_BASE_URL;
+  const isPresetKeyFor = !isTaken && (preset.hosts?.test(new URL(address).hostname) ?? true);
+  return [isOpenAiKeyFor && 'OPENAI_API_KEY', own, isPresetKeyFor && preset.keyVariable].filter(
+    (name) => typeof name === 'string',
+  );
+}
+
+function resolveModel(name: string, isPrimary: boolean, file: File, env: Environment, keys: NodeJS.ProcessEnv): Model {
+  const entry = file.models?.[name] ?? {};
+  const setting = (key: string) => `models.${name}.${key} in config.yaml`;
+  const hasOwnEndpoint = Boolean(entry.provider ?? entry.baseUrl);
+  const overrides: Environment = isPrimary || !hasOwnEndpoint ? env : {};
+  const filed = hasOwnEndpoint ? entry.provider : file.provider;
+  const named = overrides.CHELA_PROVIDER ?? filed;
+  const filedAddress = entry.baseUrl ?? PRESETS[filed ?? 'openai'].baseUrl;
+  const address = overrides.OPENAI_BASE_URL ?? entry.baseUrl ?? PRESETS[named ?? 'openai'].baseUrl;
+  if (!address) throw new UserError(`The model ${name} has no address. Set OPENAI_BASE_URL or ${setting('baseUrl')}.`);
+
+  const url = new URL(address);
+  const provider = providerAt(url, named);
+  const preset = PRESETS[provider];
+  const isMoved = filedAddress !== undefined && baseUrlOf(filedAddress) !== baseUrlOf(address);
+  const ownKey = isMoved ? undefined : entry.keyVariable;
+  const candidates = ownKey && !isPrimary ? [ownKey] : keyVariablesFor(address, preset, env, ownKey);
+  const keyVariable = candidates.find((variable) => keys[variable]?.trim());
+  const windowTokens = (isPrimary ? env.CHELA_MODEL_WINDOW : undefined) ?? entry.window ?? preset.window;
   return {
-    name: env.CHELA_MODEL ?? file.model,
-    baseUrl: env.OPENAI_BASE_URL ?? 'https://api.openai.com/v1',
-    apiKey: env.OPENAI_API_KEY,
-    windowTokens: env.CHELA_MODEL_WINDOW,
+    name,
+    id: entry.id ?? name,
+    provider,
+    baseUrl: baseUrlOf(address),
+    login: url.username || url.password ? percentDecoded(`${url.username}:${url.password}`) : undefined,
+    query: Object.fromEntries(url.searchParams),
+    apiKey: keyVariable && keys[keyVariable]?.trim(),
+    windowTokens,
+    maxOutputTokens: entry.maxOutput ?? Math.min(MAX_OUTPUT_TOKENS, Math.floor(windowTokens / 4)),
+    price: entry.price,
+    concurrency: entry.concurrency ?? preset.concurrency,
+    seconds: entry.seconds ?? preset.seconds,
+    firstTokenSeconds: entry.firstTokenSeconds ?? preset.firstTokenSeconds,
+    idleSeconds: entry.idleSeconds ?? preset.idleSeconds,
+    json: entry.json ?? preset.json,
+    tokenParameter: preset.tokenParameter,
+    stream: entry.stream ?? true,
+    parameters: entry.parameters ?? {},
+    settings: {
+      key: keyVariable ?? ownKey ?? candidates[0] ?? setting('keyVariable'),
+      url: overrides.OPENAI_BASE_URL || !hasOwnEndpoint ? 'OPENAI_BASE_URL' : setting('baseUrl'),
+      name: isPrimary
+        ? `CHELA_MODEL${env.CHELA_MODEL ? '' : ' or "model" in config.yaml'}`
+        : '"fallback" in config.yaml',
+      window: isPrimary ? `CHELA_MODEL_WINDOW or ${setting('window')}` : setting('window'),
+    },
   };
+}
+
+export function resolveModels(file: File, variables: NodeJS.ProcessEnv): ModelSettings {
+  const env = parse(environment, variables, 'The environment');
+  const name = env.CHELA_MODEL ?? file.model;
+  if (name) {
+    return {
+      primary: resolveModel(name, true, file, env, variables),
+      fallback: file.fallback ? resolveModel(file.fallback, false, file, env, variables) : undefined,
+    };
+  }
+  const given = ['OPENAI_BASE_URL', 'OPENAI_API_KEY', 'CHELA_PROVIDER'].find((variable) => variables[variable]);
+  const missing = given
+    ? `${given} is set, but no model is named. Set CHELA_MODEL, or "model" in config.yaml.`
+    : 'No model is connected. Set CHELA_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY where Chela starts.';
+  return { primary: undefined, fallback: undefined, missing };
 }

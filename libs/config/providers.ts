@@ -1,0 +1,107 @@
+/** How a provider is asked for JSON: bound to a schema, as any object, or by the prompt alone. */
+export const JSON_MODES = ['schema', 'object', 'none'] as const;
+export const TOKEN_PARAMETERS = ['max_tokens', 'max_completion_tokens'] as const;
+
+export interface Deadlines {
+  /** For the whole call. */
+  seconds: number;
+  /** The longest silence before the first token. */
+  firstTokenSeconds: number;
+  /** The longest silence after it. */
+  idleSeconds: number;
+}
+
+export interface Preset extends Deadlines {
+  baseUrl?: string;
+  /** The provider's own hosts. Its key goes to no other. A server that users run themselves has none. */
+  hosts?: RegExp;
+  keyVariable?: string;
+  json: (typeof JSON_MODES)[number];
+  tokenParameter: (typeof TOKEN_PARAMETERS)[number];
+  /** Assumed for a model whose own window is not known. */
+  window: number;
+  concurrency: number;
+}
+
+/** An unknown endpoint gets the most portable request, and may be as slow as a model on a CPU. */
+const compatible: Preset = {
+  json: 'none',
+  tokenParameter: 'max_tokens',
+  window: 128_000,
+  concurrency: 256,
+  seconds: 3600,
+  firstTokenSeconds: 1800,
+  idleSeconds: 120,
+};
+
+/** A reasoning model may say nothing for minutes while it thinks. */
+const hosted: Preset = { ...compatible, concurrency: 32, seconds: 1200, firstTokenSeconds: 600 };
+
+/** Reading another request's prompt can hold up a stream that has begun. */
+const selfHosted: Preset = { ...compatible, json: 'schema', concurrency: 1, idleSeconds: 600 };
+
+const presets = {
+  openai: {
+    ...hosted,
+    baseUrl: 'https://api.openai.com/v1',
+    hosts: /^(\w+\.)?api\.openai\.com$/,
+    keyVariable: 'OPENAI_API_KEY',
+    // Its strict schemas cannot hold a tool's free-form arguments.
+    json: 'object',
+    tokenParameter: 'max_completion_tokens',
+  },
+  anthropic: {
+    ...hosted,
+    baseUrl: 'https://api.anthropic.com/v1',
+    hosts: /^api\.anthropic\.com$/,
+    keyVariable: 'ANTHROPIC_API_KEY',
+    window: 200_000,
+  },
+  gemini: {
+    ...hosted,
+    baseUrl: 'https://generativelanguage.googleapis.com/v1beta/openai',
+    hosts: /^generativelanguage\.googleapis\.com$/,
+    keyVariable: 'GEMINI_API_KEY',
+    json: 'object',
+  },
+  deepseek: {
+    ...hosted,
+    baseUrl: 'https://api.deepseek.com/v1',
+    hosts: /^api\.deepseek\.com$/,
+    keyVariable: 'DEEPSEEK_API_KEY',
+    json: 'object',
+  },
+  qwen: {
+    ...hosted,
+    baseUrl: 'https://dashscope-intl.aliyuncs.com/compatible-mode/v1',
+    hosts: /^dashscope(-intl|-us)?\.aliyuncs\.com$/,
+    keyVariable: 'DASHSCOPE_API_KEY',
+    json: 'object',
+  },
+  openrouter: {
+    ...hosted,
+    baseUrl: 'https://openrouter.ai/api/v1',
+    hosts: /^openrouter\.ai$/,
+    keyVariable: 'OPENROUTER_API_KEY',
+  },
+  ollama: { ...selfHosted, baseUrl: 'http://127.0.0.1:11434/v1', window: 4096 },
+  vllm: {
+    ...selfHosted,
+    baseUrl: 'http://127.0.0.1:8000/v1',
+    keyVariable: 'VLLM_API_KEY',
+    window: 32_768,
+    concurrency: 32,
+  },
+  'llama.cpp': { ...selfHosted, baseUrl: 'http://127.0.0.1:8080/v1', keyVariable: 'LLAMA_API_KEY', window: 8192 },
+  compatible,
+} satisfies Record<string, Preset>;
+
+export type Provider = keyof typeof presets;
+export const PRESETS: Record<Provider, Preset> = presets;
+export const PROVIDERS = Object.keys(PRESETS) as Provider[];
+
+/** A provider's own host says the most. Of the usual local ports, only Ollama's is used by nothing else. */
+export function providerAt({ hostname, port }: URL, named: Provider | undefined): Provider {
+  const owner = PROVIDERS.find((provider) => PRESETS[provider].hosts?.test(hostname));
+  return owner ?? named ?? (port === '11434' ? 'ollama' : 'compatible');
+}

@@ -1,0 +1,87 @@
+import { createParser } from 'eventsource-parser';
+import { absorb, emptyReply, generatedChars, type Reply } from './reply.ts';
+
+/** Far beyond any output limit, so only a runaway server gets here. */
+export const MAX_REPLY_CHARS = 2_000_000;
+/** A stream wraps each token in some hundred bytes. */
+const MAX_STREAM_CHARS = 100 * MAX_REPLY_CHARS;
+const OPENING_CHARS = 8000;
+
+/** How a body ended: as it should, too early, past the size limit, or as something other than a completion. */
+export type Ending = 'whole' | 'cut' | 'oversized' | 'foreign';
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads a body as it arrives. Its first character tells a document from a stream, since content types often lie. */
+export function bodyReader() {
+  const reply: Reply = emptyReply();
+  let kept = '';
+  let isDocument: boolean | undefined;
+  let [totalChars, unparsedChars] = [0, 0];
+  let ending: Ending | undefined;
+
+  function onData(data: string, event?: string): void {
+    unparsedChars = 0;
+    if (ending) return;
+    const payload = parsed(data);
+    if (payload !== undefined) absorb(reply, payload);
+    if (event === 'error') reply.error ??= payload ?? data;
+    if (reply.error !== undefined || data.trim() === '[DONE]') ending = 'whole';
+    else if (payload !== undefined) return;
+    // Without blank lines between them, several chunks arrive as one event.
+    else if (data.includes('\n')) for (const line of data.split('\n')) onData(line);
+    // Skipping a damaged chunk would silently drop part of the answer.
+    else if (data.startsWith('{')) ending = 'cut';
+  }
+
+  const parser = createParser({
+    onEvent: ({ data, event }) => onData(data, event),
+    onComment() {
+      unparsedChars = 0;
+    },
+    // Older llama.cpp reports errors in a field of its own.
+    onError: ({ field, value }) => field === 'error' && onData(value ?? '', 'error'),
+  });
+
+  function endDocument(): Ending {
+    const payload = parsed(kept);
+    if (payload === undefined) return kept.startsWith('{') ? 'cut' : 'foreign';
+    absorb(reply, payload);
+    return reply.hasChoice || reply.error !== undefined ? 'whole' : 'foreign';
+  }
+
+  function endStream(): Ending {
+    parser.feed('\n\n');
+    if (ending) return ending;
+    if (reply.finishReason) return 'whole';
+    return kept && !/^(data|event|id|retry)?:/.test(kept) ? 'foreign' : 'cut';
+  }
+
+  return {
+    reply,
+    /** Returns whether more is wanted. */
+    feed(piece: string): boolean {
+      const text = isDocument === undefined ? piece.trimStart() : piece;
+      if (text) isDocument ??= /^[{[<]/.test(text);
+      totalChars += piece.length;
+      unparsedChars += text.length;
+      if (isDocument || kept.length < OPENING_CHARS) kept += text;
+      if (!isDocument) parser.feed(text);
+      if (Math.max(unparsedChars, generatedChars(reply)) > MAX_REPLY_CHARS || totalChars > MAX_STREAM_CHARS)
+        ending = 'oversized';
+      return ending === undefined;
+    },
+    /** `content` is the body as JSON, or else its opening, to explain a reply that is no completion. */
+    end(): { ending: Ending; content: unknown } {
+      ending ??= isDocument ? endDocument() : endStream();
+      const isAnswer = ending === 'whole' && reply.hasChoice;
+      return { ending, content: reply.error ?? (isAnswer ? '' : (parsed(kept) ?? kept.slice(0, OPENING_CHARS))) };
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import type { Model } from '#libs/config/models';
+import { type Call, type Completion, failed, NO_TOKENS } from './call.ts';
+import { complaintOf } from './complaint.ts';
+import { amendment, type Dialect, dialectOf, requestFor } from './dialect.ts';
+import { exchange } from './exchange.ts';
+import { judge } from './judge.ts';
+import { limitTo } from './slots.ts';
+import { openTransport } from './transport.ts';
+
+export type { Call, Completion, Message, Tokens } from './call.ts';
+
+const MAX_AMENDMENTS = 8;
+
+export interface ModelClient extends AsyncDisposable {
+  /** Makes one generation at most: the router owns retries. It throws only when the call's signal aborts. */
+  complete(call: Call): Promise<Completion>;
+}
+
+export function connectModel(model: Model): ModelClient {
+  if (/[^ -~]/.test(model.apiKey ?? '')) {
+    const message = `The key holds a character that cannot be sent. Check ${model.settings.key}.`;
+    return { complete: async () => failed('model_error', message, NO_TOKENS), async [Symbol.asyncDispose]() {} };
+  }
+  const transport = openTransport(model);
+  const inSlot = limitTo(model.concurrency);
+  const dialect = dialectOf(model);
+
+  async function generate(call: Call): Promise<Completion> {
+    const changes: Partial<Dialect> = {};
+    for (let amendments = 0; ; amendments++) {
+      const request = requestFor(model, { ...dialect, ...changes }, call);
+      const result = await exchange(transport, request, model, call.signal);
+      const isRejected = 'status' in result && (result.status === 400 || result.status === 422);
+      // Changes are kept once they have helped, so that one odd error cannot spoil later calls.
+      if (!isRejected) Object.assign(dialect, changes);
+      const change = isRejected && amendments < MAX_AMENDMENTS && amendment(model, request, complaintOf(result));
+      if (!change) return judge(model, result, call.messages);
+      Object.assign(changes, change);
+    }
+  }
+
+  return {
+    complete: (call) => inSlot(call.signal, () => generate(call)),
+    [Symbol.asyncDispose]: transport.close,
+  };
+}
