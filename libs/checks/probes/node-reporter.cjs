@@ -11,8 +11,9 @@ function failureOf({ cause, ...wrapper }, fallback) {
 
 /** A file with assertions and no `node:test` is one test, which passes by running to its end. */
 function isScript(file) {
-  const text = readFileSync(file, 'utf8');
-  return /\bassert\b/.test(text) && !text.includes('node:test');
+  if (process.execArgv.some((word) => word.startsWith('--test-name-pattern'))) return false;
+  const [withoutCanary] = readFileSync(file, 'utf8').split('\n// @ts-ignore\n;{');
+  return /\b(assert|throw)\b/.test(withoutCanary) && !withoutCanary.includes('node:test');
 }
 
 module.exports = async function* report(events) {
@@ -49,7 +50,8 @@ module.exports = async function* report(events) {
   }
   // A script that holds the canary is no longer reported as a whole.
   for (const file of new Set(cases.map((test) => test.file))) {
-    const isCounted = cases.some((test) => test.file === file && test.name === '');
+    const own = cases.filter((test) => test.file === file);
+    const isCounted = own.length > 1 || own[0].status !== 'skipped';
     if (!isCounted && !errors.some((error) => error.file === file) && isScript(file))
       cases.push({ file, name: '', group: '', status: 'passed' });
   }

@@ -25,6 +25,8 @@ const FALSE_EXPECTS = [
   ...['expect({}).toMatchObject({ a: 1 })', 'expect(() => {}).toThrow()', 'expect(1).not.toBe(1)'],
 ];
 
+const ASSERT = "assert = globalThis.process?.getBuiltinModule?.('assert')";
+
 const canaryBody = (falsehoods: string[]) =>
   `() => { for (const check of [${falsehoods.map((call) => `() => ${call}`).join(', ')}]) ` +
   `{ try { check(); } catch { continue; } return; } throw new Error('1 is not 2'); }`;
@@ -36,12 +38,9 @@ const appending =
     testFiles.filter((path) => {
       const file = join(dir, path);
       if (!canary || !sourceFile.test(path) || EXCLUSIVE.test(readFileSync(file, 'utf8'))) return false;
-      appendFileSync(file, `\n;${codeFor(canary)}\n`);
+      appendFileSync(file, `\n// @ts-ignore\n;${codeFor(canary)}\n`);
       return true;
     });
-
-/** Code in a string gets past a type checker. */
-const evaluated = (code: string) => `eval(${JSON.stringify(`{ ${code} }`)});`;
 
 /** The check's arguments without `dropped`, and with a name filter that lets the canary through. */
 function argumentsOf({ check, canary }: Run, { valueOptions, filters }: Runner, dropped: RegExp) {
@@ -91,13 +90,12 @@ export const node: Runner = {
       ],
     };
   },
-  // A test that is still to do may fail without changing the exit code.
-  prepare: appending((canary) =>
-    evaluated(
-      `const load = (name) => process.getBuiltinModule?.('node:' + name) ?? require('node:' + name), assert = load('assert');` +
-        `load('test').test('${canary}', { todo: true }, ${canaryBody(FALSE_ASSERTS)});`,
-    ),
-  ),
+  // A test that is still to do may fail without changing the exit code. Outside a suite, it would mask a crash.
+  prepare: appending((canary) => {
+    const load = 'const load = (name) => globalThis.process.getBuiltinModule?.(name) ?? require(name)';
+    const test = `test('${canary}', { todo: true }, ${canaryBody(FALSE_ASSERTS)})`;
+    return `{ ${load}, assert = load('node:assert'), { describe, test } = load('node:test'); describe('${canary}', () => { ${test}; }); }`;
+  }),
 };
 
 export const jest: Runner = {
@@ -132,12 +130,10 @@ export const jest: Runner = {
       ],
     };
   },
-  prepare: appending((canary) =>
-    evaluated(
-      `const { test, expect } = globalThis.test ? globalThis : require('@jest/globals'), assert = process.getBuiltinModule?.('assert');` +
-        `test('${canary}', ${canaryBody([...FALSE_EXPECTS, ...FALSE_ASSERTS])});`,
-    ),
-  ),
+  prepare: appending((canary) => {
+    const globals = `const { test, expect } = globalThis.test ? globalThis : require('@jest/globals'), ${ASSERT};`;
+    return `{ ${globals} test('${canary}', ${canaryBody([...FALSE_EXPECTS, ...FALSE_ASSERTS])}); }`;
+  }),
 };
 
 export const vitest: Runner = {
@@ -165,9 +161,8 @@ export const vitest: Runner = {
     };
   },
   prepare: appending((canary) => {
-    const name = canary.replace(/\W/g, '');
-    const globals = `const { expect } = ${name}, assert = globalThis.process?.getBuiltinModule?.('assert');`;
-    const test = `${name}.test('${canary}', ${canaryBody([...FALSE_EXPECTS, ...FALSE_ASSERTS])});`;
-    return `import * as ${name} from 'vitest'; { ${globals} ${test} }`;
+    const globals = `const { expect } = ${canary}, ${ASSERT};`;
+    const test = `${canary}.test('${canary}', ${canaryBody([...FALSE_EXPECTS, ...FALSE_ASSERTS])});`;
+    return `import * as ${canary} from 'vitest'; { ${globals} ${test} }`;
   }),
 };

@@ -2,7 +2,7 @@ import { mutationTarget, testsLineOf } from '#libs/checks/describe';
 import { outputTail, summaryOf } from '#libs/checks/outcome';
 import { runTests, type TestRun, warmGoCache } from '#libs/checks/run-tests';
 import { runnerOf } from '#libs/checks/runners/index';
-import { firstLine } from '#libs/text';
+import { firstLine, plural } from '#libs/text';
 import type { TestsCheck } from '#proto/checks';
 import type { CheckResult, Finding } from '#proto/verdict';
 import type { Context } from '../context.ts';
@@ -112,6 +112,8 @@ export async function checkTests(check: TestsCheck, baseline: Baseline, context:
   const runMs = Date.now() - startedAtMs;
   const { changedAssertions, ...review } = await reviewTests(trial);
   const stages: Stage[] = [await interferenceIn(trial), review];
+  if (baseline.deaf.length > 0)
+    stages.push({ summary: `no canary works in ${plural(baseline.deaf.length, 'file')}`, findings: [] });
   const findings = judgeRun(run, trial);
   const result = { ...describeRun(check, run, findings, context), changedAssertions };
   if (findings.length > 0 || stages.some((stage) => stage.findings.length > 0)) return withStages(result, stages);

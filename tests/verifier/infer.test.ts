@@ -1,0 +1,51 @@
+import assert from 'node:assert/strict';
+import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { inferCheck } from '#libs/checks/infer';
+import { JS_FIX, node } from './projects.ts';
+import { explain, extended, verdictAfter } from './rig.ts';
+
+function infer(line: string, scripts: Record<string, string> = {}) {
+  using folder = mkdtempDisposableSync(join(tmpdir(), 'chela-infer-'));
+  writeFileSync(join(folder.path, 'package.json'), JSON.stringify({ scripts }));
+  return inferCheck(line, folder.path);
+}
+
+const tests = (runner: string, args: string[], command?: string[]) => ({
+  tests: { runner, args, ...(command && { command }) },
+});
+
+const CASES: [string, unknown, Record<string, string>?][] = [
+  ['pytest -k "a or b"', tests('pytest', ['-k', 'a or b'])],
+  ['uv run pytest -q', tests('pytest', ['-q'])],
+  ['python -m pytest tests', tests('pytest', ['tests'], ['python', '-m', 'pytest'])],
+  ['npx vitest run src', tests('vitest', ['src'])],
+  ['node --import tsx --test test/*.ts', tests('node', ['--import', 'tsx', 'test/*.ts'])],
+  ['go test -run ^TestA$ ./...', tests('go', ['-run', '^TestA$', './...'])],
+  ['go test', tests('go', ['.'])],
+  ['npm test -- -t adds', tests('jest', ['--ci', '-t', 'adds']), { test: 'jest --ci' }],
+  [
+    'yarn test',
+    tests('vitest', [], ['env', 'TZ=UTC', 'vitest']),
+    { test: 'npm run unit', unit: 'cross-env TZ=UTC vitest' },
+  ],
+  ['npm test', { command: ['npm', 'test'] }, { test: 'ava' }],
+  ['npm test', { command: ['npm', 'test'] }, { test: 'jest | tee log' }],
+  ['npm test --workspaces', { command: ['npm', 'test', '--workspaces'] }, { test: 'jest' }],
+  ['ruff check .', { command: ['ruff', 'check', '.'] }],
+  ['make build | grep ok', { command: ['sh', '-c', 'make build | grep ok'] }],
+];
+
+for (const [line, expected, scripts] of CASES)
+  test(`infers ${line} ${scripts?.test ?? ''}`, () => assert.deepEqual(infer(line, scripts), expected));
+
+test('what a test script does before and after its runner still counts', async () => {
+  const scripts = { pretest: 'test ! -e early', test: 'node --test && test ! -e late' };
+  const project = extended(node, {}, { accept: [infer('npm test', scripts)] });
+  const verdict = await verdictAfter(project, { 'calc.js': JS_FIX });
+  assert.equal(verdict.checks[0]?.summary, '2 passed', explain(verdict));
+  for (const obstacle of ['early', 'late'])
+    assert.equal((await verdictAfter(project, { 'calc.js': JS_FIX, [obstacle]: '' })).outcome, 'failed');
+});
