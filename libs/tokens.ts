@@ -1,6 +1,66 @@
-/** A cautious count of tokens that needs no tokenizer: three ASCII characters make one, and any other character makes one and a half. */
+const KINDS = ['vowel', 'consonant', 'capital', 'digit', 'space', 'break', 'mark', 'alphabet', 'wide'] as const;
+type Kind = (typeof KINDS)[number];
+
+const ASCII: [RegExp, Kind][] = [
+  [/[aeiouy]/, 'vowel'],
+  [/[a-z]/, 'consonant'],
+  [/[A-Z]/, 'capital'],
+  [/\d/, 'digit'],
+  [/ /, 'space'],
+  [/\s/, 'break'],
+];
+
+function letterCost(previous: Kind, letter: Kind): number {
+  const isLower = previous === 'vowel' || previous === 'consonant';
+  if (previous === 'space') return 90;
+  if (!isLower && previous !== 'capital') return 125;
+  if (letter === 'capital') return isLower ? 125 : 40;
+  // Consonants side by side are commonest in what no vocabulary holds: abbreviations, rare names, random text.
+  return letter === 'consonant' && previous !== 'vowel' ? 35 : 3;
+}
+
+/** What a character adds after another, in hundredths of a token. Tokenizers mostly cut where the kind changes. */
+function cost(previous: Kind, kind: Kind): number {
+  switch (kind) {
+    // Many tokenizers give each digit a token, and another to a space before it.
+    case 'digit':
+      return previous === 'space' ? 195 : 105;
+    case 'space':
+      return 8;
+    case 'break':
+      return 60;
+    case 'mark':
+      return previous === 'mark' ? 25 : 65;
+    case 'alphabet':
+      return 100;
+    case 'wide':
+      return 140;
+    default:
+      return letterCost(previous, kind);
+  }
+}
+
+const ASCII_KINDS = Uint8Array.from({ length: 128 }, (_, code) =>
+  KINDS.indexOf(ASCII.find(([pattern]) => pattern.test(String.fromCharCode(code)))?.[1] ?? 'mark'),
+);
+const COSTS = Uint8Array.from(KINDS.flatMap((previous) => KINDS.map((kind) => cost(previous, kind))));
+const CAPITAL = KINDS.indexOf('capital');
+/** A run of letters this long is seldom a word, so each further one costs more. */
+const LONG_WORD = { letters: 12, cost: 35 };
+const [BREAK, ALPHABET, WIDE] = [KINDS.indexOf('break'), KINDS.indexOf('alphabet'), KINDS.indexOf('wide')];
+
+/** A count of tokens that needs no tokenizer and errs a little high. docs/models.md has its measured error. */
 export function estimateTokens(text: string): number {
-  // Each character beyond ASCII takes one or two more bytes than it has UTF-16 units.
-  const extraBytes = Buffer.byteLength(text) - text.length;
-  return Math.ceil(text.length / 3 + extraBytes * 0.6);
+  let hundredths = 0;
+  let previous = BREAK;
+  let letters = 0;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    const kind = code < 0x80 ? (ASCII_KINDS[code] ?? 0) : code < 0x800 ? ALPHABET : WIDE;
+    hundredths += COSTS[previous * KINDS.length + kind] ?? 0;
+    letters = kind <= CAPITAL ? letters + 1 : 0;
+    if (letters > LONG_WORD.letters && kind < CAPITAL) hundredths += LONG_WORD.cost;
+    previous = kind;
+  }
+  return Math.ceil(hundredths / 100);
 }

@@ -2,6 +2,7 @@ import { unescape as percentDecoded } from 'node:querystring';
 import { z } from 'zod';
 import { UserError } from '../errors.ts';
 import { parse } from '../input/parse.ts';
+import { knownModel } from './known-models.ts';
 import {
   type Deadlines,
   JSON_MODES,
@@ -106,13 +107,15 @@ function baseUrlOf(address: string): string {
   return url.origin + (path || (usual ? new URL(usual).pathname : ''));
 }
 
-/** The variables whose key was given for `address`, the strongest first. */
-function keyVariablesFor(address: string, preset: Preset, env: Environment, own: string | undefined): string[] {
-  const isOpenAiKeyFor = baseUrlOf(address) === baseUrlOf(env.OPENAI_BASE_URL ?? PRESETS.openai.baseUrl ?? '');
+/** The variables that hold a key for `address` by convention. `isFiled` says that the file chose this address. */
+function usualKeyVariables(address: string, preset: Preset, env: Environment, isFiled: boolean): string[] {
   // Beside OPENAI_BASE_URL, OPENAI_API_KEY is that endpoint's key and not OpenAI's.
-  const isTaken = preset === PRESETS.openai && env.OPENAI_BASE_URL;
-  const isPresetKeyFor = !isTaken && (preset.hosts?.test(new URL(address).hostname) ?? true);
-  return [isOpenAiKeyFor && 'OPENAI_API_KEY', own, isPresetKeyFor && preset.keyVariable].filter(
+  const isOpenAiKeyFor = env.OPENAI_BASE_URL
+    ? baseUrlOf(address) === baseUrlOf(env.OPENAI_BASE_URL)
+    : PRESETS.openai.hosts?.test(new URL(address).hostname);
+  const isPresetKeyFor =
+    preset !== PRESETS.openai && (preset.hosts?.test(new URL(address).hostname) ?? (isFiled || !env.OPENAI_BASE_URL));
+  return [isOpenAiKeyFor && 'OPENAI_API_KEY', isPresetKeyFor && preset.keyVariable].filter(
     (name) => typeof name === 'string',
   );
 }
@@ -131,14 +134,19 @@ function resolveModel(name: string, isPrimary: boolean, file: File, env: Environ
   const url = new URL(address);
   const provider = providerAt(url, named);
   const preset = PRESETS[provider];
-  const isMoved = filedAddress !== undefined && baseUrlOf(filedAddress) !== baseUrlOf(address);
-  const ownKey = isMoved ? undefined : entry.keyVariable;
-  const candidates = ownKey && !isPrimary ? [ownKey] : keyVariablesFor(address, preset, env, ownKey);
+  const isFiled = filedAddress !== undefined && baseUrlOf(filedAddress) === baseUrlOf(address);
+  const ownKey = isFiled ? entry.keyVariable : undefined;
+  const usual = usualKeyVariables(address, preset, env, isFiled);
+  const candidates = ownKey ? [...usual.filter((key) => isPrimary && key === 'OPENAI_API_KEY'), ownKey] : usual;
   const keyVariable = candidates.find((variable) => keys[variable]?.trim());
-  const windowTokens = (isPrimary ? env.CHELA_MODEL_WINDOW : undefined) ?? entry.window ?? preset.window;
+  const id = entry.id ?? name;
+  // A reseller or a proxy has prices of its own.
+  const known = preset.hosts?.test(url.hostname) ? knownModel(provider, id) : undefined;
+  const windowTokens =
+    (isPrimary ? env.CHELA_MODEL_WINDOW : undefined) ?? entry.window ?? known?.window ?? preset.window;
   return {
     name,
-    id: entry.id ?? name,
+    id,
     provider,
     baseUrl: baseUrlOf(address),
     login: url.username || url.password ? percentDecoded(`${url.username}:${url.password}`) : undefined,
@@ -146,7 +154,7 @@ function resolveModel(name: string, isPrimary: boolean, file: File, env: Environ
     apiKey: keyVariable && keys[keyVariable]?.trim(),
     windowTokens,
     maxOutputTokens: entry.maxOutput ?? Math.min(MAX_OUTPUT_TOKENS, Math.floor(windowTokens / 4)),
-    price: entry.price,
+    price: entry.price ?? (known && windowTokens <= known.window ? known.price : undefined),
     concurrency: entry.concurrency ?? preset.concurrency,
     seconds: entry.seconds ?? preset.seconds,
     firstTokenSeconds: entry.firstTokenSeconds ?? preset.firstTokenSeconds,

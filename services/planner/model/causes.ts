@@ -17,16 +17,16 @@ const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) =>
 
 const OVERFLOW = anyOf(
   /context[ _-]?(length|size|window|limit)|max(imum)?[ _](model|prompt|sequence|seq|input)[ _](len|token)/,
-  /(prompt|input|request|messages?|conversation) (is |was |are )?too (long|large)|too large for model/,
+  /(prompt|input|request|messages?|conversation) (is |was |are )?too (long|large)|too large for model|request_too_large/,
   /(input|prompt) (token count|tokens?|length).{0,60}(exceed|longer|must be)|range of input length/,
   /exceed.{0,30}(model token limit|max(imum)? (number of |message |allowed )?(input )?tokens|max length)/,
   /too many (input )?tokens|reduce the length of|tokens \+ .?max_new_tokens|上下文.{0,8}(超|过长)|超长/,
 );
 const CREDIT = anyOf(
   /insufficient[ _](\w+[ _])?(quota|balance|credit|funds)|balance is (too low|insufficient|not enough)/,
-  /(out of|no|more|purchase|available|included) credits|credits? (are |is )?(depleted|exhausted)/,
+  /(out of|no|any|available|included) credits|credits? (are |is )?(depleted|exhausted)/,
   /exceeded_current_quota|billing_(hard_limit|not_active|error)|(spend|spending|credit) limit|api usage limits/,
-  /budget[ _](has been )?exceeded|arrearage|payment[ _]required|free tier.{0,40}exhausted|余额不足|欠费/,
+  /exceeded your (monthly|credit)|budget[ _](has been )?exceeded|arrearage|payment[ _]required|free tier.{0,40}exhausted|余额不足|欠费/,
 );
 /** DashScope words its limit of tokens a minute as OpenAI words an empty account. */
 const PASSING_QUOTA = /allocated quota exceeded|#token-limit|throttling/i;
@@ -52,6 +52,7 @@ export function causeOf({ status, clues, generation }: Complaint): Cause {
   if (status === 429 || RATE.test(clues)) return 'rate';
   if (OUTPUT_LIMIT.test(clues)) return 'output_limit';
   if (OVERFLOW.test(clues)) return 'overflow';
+  if (status > 501) return 'server';
   if (FILTERED.test(clues)) return 'filtered';
   if (MODEL.test(clues)) return 'model';
   if (status === 403 || KEY.test(clues)) return 'key';

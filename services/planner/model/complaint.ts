@@ -32,7 +32,12 @@ export function complaintOf({ status, content }: Pick<Received, 'status' | 'cont
 
   function visit(value: unknown, depth: number): void {
     if (depth > MAX_DEPTH) return;
-    if (typeof value === 'string') sentences.add(withoutMarkup(value).slice(0, MAX_CHARS));
+    if (typeof value === 'string')
+      sentences.add(
+        withoutMarkup(value)
+          .replace(/[\s\p{Cc}]+/gu, ' ')
+          .slice(0, MAX_CHARS),
+      );
     else if (Array.isArray(value)) for (const item of value.slice(0, 10)) visit(item, depth + 1);
     else if (value) {
       const fields = fieldsOf(value);
@@ -45,7 +50,7 @@ export function complaintOf({ status, content }: Pick<Received, 'status' | 'cont
   }
 
   visit(content, 0);
-  const said = [...sentences].join(' ').slice(0, MAX_CHARS).replace(/\s+/g, ' ').trim();
+  const said = [...sentences].join(' ').slice(0, MAX_CHARS).trim();
   const named = Number([...labels].find((label) => /^[45]\d\d$/.test(label)) ?? 0);
   const codes = [...labels].join(' ').slice(0, MAX_CHARS);
   return { status: status >= 300 ? status : named, said: said || codes, clues: `${said} ${codes}`, generation };

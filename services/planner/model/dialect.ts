@@ -64,7 +64,7 @@ export function amendment(model: Model, request: RequestBody, complaint: Complai
     // Where the output limit counts against a small window, no shorter prompt would fit beside it.
     const share = Math.floor(Number(WINDOW.exec(clues)?.[1]) / 4);
     if (share < sent) return { maxOutputTokens: share };
-    if (!LIMIT.test(clues) || /context|input|prompt|message/i.test(clues)) return undefined;
+    if (!LIMIT.test(clues) || /context (length|limit|size)|input|prompt|message/i.test(clues)) return undefined;
   } else if (cause !== 'request') return undefined;
 
   if (request.stream && request.stream_options && /stream_options|include_usage/.test(clues))

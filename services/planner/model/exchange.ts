@@ -55,7 +55,6 @@ export async function exchange(
 
   const overall = timer('seconds');
   let silence = timer('firstTokenSeconds');
-  let hasBegun = false;
   signal.addEventListener('abort', stop);
   try {
     const response = await transport.send(request, controller.signal);
@@ -64,11 +63,9 @@ export async function exchange(
     body = response.body;
     const pumped = pump(body, (text) => {
       const wantsMore = reader.feed(text);
-      if (wantsMore && !hasBegun && (status >= 300 || generatedChars(reader.reply) > 0)) {
-        hasBegun = true;
-        clearTimeout(silence);
-        silence = timer('idleSeconds');
-      } else silence.refresh();
+      const hasBegun = status >= 300 || generatedChars(reader.reply) > 0;
+      clearTimeout(silence);
+      if (wantsMore) silence = timer(hasBegun ? 'idleSeconds' : 'firstTokenSeconds');
       return wantsMore;
     });
     if (controller.signal.aborted) stop();
