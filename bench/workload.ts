@@ -31,7 +31,7 @@ export const answerFor = (name: string, reads: number): string => `${name}: read
 /** The next plan, from the prompt alone. A prompt that lacks the file that was read last gets a wrong answer. */
 export function planFor(messages: { role: string; content: string }[]): object {
   const [, name = '', reads = ''] = /Job (\S+) reads (\d+) files/.exec(messages[1]?.content ?? '') ?? [];
-  const done = messages.filter(({ role }) => role === 'assistant').length;
+  const done = Number(/^Step (\d+)/.exec(messages.at(-1)?.content ?? '')?.[1] ?? 0);
   if (done > 0 && !messages.at(-1)?.content.includes(fileText(`${name} ${done - 1}`)))
     return { tool_calls: false, reply: 'wrong history' };
   if (done === Number(reads)) return { tool_calls: false, reply: answerFor(name, done) };

@@ -1,8 +1,8 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { messageOf, present, type Refusal, UserError } from '#libs/errors';
-import { eventFromJson } from '#libs/event-json';
-import type { Event } from '#proto/events';
-import type { Report, Task } from '#proto/task';
+import { Event } from '#proto/events';
+import type { Receipt } from '#proto/gateway';
+import { Report, type Task } from '#proto/task';
 import { type Blob, Blobs, type Diff, type Entry } from '#proto/workspace';
 import type { GatewayAddress } from './stack/address.ts';
 
@@ -49,10 +49,12 @@ export function createClient({ url, token }: GatewayAddress) {
 
   return {
     submit: (task: object) => json<Task>('POST', 'tasks', task),
-    task: (id: string) => json<Task>('GET', at(id)),
+    task: (id: string, waitSeconds = 0) => json<Task>('GET', at(id, `?wait=${waitSeconds}`)),
+    receipt: (id: string) => json<Receipt>('GET', at(id, '/receipt')),
+    recheck: (id: string) => json<Task>('POST', at(id, '/verify')),
     tasks: async (query: Record<string, string>) =>
       (await json<{ tasks: Task[] }>('GET', `tasks?${new URLSearchParams(query)}`)).tasks,
-    report: (id: string) => json<Report>('GET', at(id, '/report')),
+    report: async (id: string) => Report.fromJSON(await json('GET', at(id, '/report'))),
     diff: (id: string) => json<Diff>('GET', at(id, '/changes')),
     cancel: (id: string) => json<Task>('POST', at(id, '/cancel')),
     retry: (id: string) => json<Task>('POST', at(id, '/retry')),
@@ -67,7 +69,7 @@ export function createClient({ url, token }: GatewayAddress) {
         for await (const { data } of body
           .pipeThrough(new TextDecoderStream())
           .pipeThrough(new EventSourceParserStream()))
-          yield eventFromJson(JSON.parse(data));
+          yield Event.fromJSON(JSON.parse(data));
       } catch (error) {
         throw unreachable(error);
       }

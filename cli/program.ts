@@ -22,6 +22,11 @@ function lazily<Name extends string>(
 }
 
 const JSON_OPTION = ['--json', 'print the task as JSON'] as const;
+const ATTEMPTS_OPTION = [
+  '--attempts <n>',
+  'run this many independent attempts; the first verified one wins',
+  integer(1, 16),
+] as const;
 const DETACH_OPTION = ['--detach', 'print the id and leave the task running'] as const;
 
 export const program = new Command('chela')
@@ -38,6 +43,7 @@ program
   .option('--dir <folder>', 'the workspace (default: the current folder, or the one that the task file names)')
   .option('--check <command>', 'a command that must pass, such as "pytest -q"; may be repeated', repeated)
   .option('--include <glob>', 'also copy these ignored or private files; may be repeated', repeated)
+  .option(...ATTEMPTS_OPTION)
   .option('--apply', 'write the result to the folder if the task succeeds')
   .option('--out <folder>', 'write the final workspace to a new folder')
   .option(...DETACH_OPTION)
@@ -80,10 +86,35 @@ program
   .option(...JSON_OPTION)
   .action(lazily(steer, 'tell'));
 
+program
+  .command('eval <folder>')
+  .summary('run a folder of task files and report what was solved at what cost')
+  .option('--jobs <n>', 'how many tasks at a time', integer(1, 256), 2)
+  .option(...ATTEMPTS_OPTION)
+  .option('--json', 'print the report as JSON')
+  .option('--out <file>', 'also write the report to this JSON file')
+  .action(lazily(() => import('./commands/eval.ts'), 'evaluate'));
+
 program.commandsGroup('Approvals:');
-program.command('inbox').summary('list what waits for a person').option('--json', 'print the tasks as JSON').action(lazily(steer, 'inbox'));
-program.command('approve <id>').summary("let a task's waiting action happen").option('--digest <digest>', 'only if the action is still the one with this digest').option(...DETACH_OPTION).option(...JSON_OPTION).action(lazily(steer, 'approve'));
-program.command('reject <id> [reason]').summary("refuse a task's waiting action").option('--reason <text>', 'what the model is told').option(...DETACH_OPTION).option(...JSON_OPTION).action(lazily(steer, 'reject'));
+program
+  .command('inbox')
+  .summary('list what waits for a person')
+  .option('--json', 'print the tasks as JSON')
+  .action(lazily(steer, 'inbox'));
+program
+  .command('approve <id>')
+  .summary("let a task's waiting action happen")
+  .option('--digest <digest>', 'only if the action is still the one with this digest')
+  .option(...DETACH_OPTION)
+  .option(...JSON_OPTION)
+  .action(lazily(steer, 'approve'));
+program
+  .command('reject <id> [reason]')
+  .summary("refuse a task's waiting action")
+  .option('--reason <text>', 'what the model is told')
+  .option(...DETACH_OPTION)
+  .option(...JSON_OPTION)
+  .action(lazily(steer, 'reject'));
 
 program.commandsGroup('Results:');
 program
@@ -106,6 +137,18 @@ program
   .command('export <id> <folder>')
   .summary("write a task's steps as a git repository")
   .action(lazily(() => import('./commands/export.ts'), 'exportHistory'));
+
+const evidence = () => import('./commands/evidence.ts');
+program
+  .command('receipt <id>')
+  .summary('print the evidence: checks, hashes, toolchain and outcomes')
+  .option('--json', 'print it as JSON')
+  .action(lazily(evidence, 'receipt'));
+program
+  .command('verify <id>')
+  .summary("run a task's checks on its result again")
+  .option(...JSON_OPTION)
+  .action(lazily(evidence, 'verify'));
 
 program.commandsGroup('The system:');
 program

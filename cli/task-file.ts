@@ -10,7 +10,7 @@ import { readYaml } from '#libs/input/yaml';
 
 export interface StatedTask {
   /** As the user wrote it. The gateway reads it again with the same schema. */
-  document: Record<string, unknown>;
+  document: Record<string, unknown> & { accept: unknown[] };
   task: z.output<typeof taskFile>;
   /** The workspace, when it is a folder here. */
   dir: string | undefined;
@@ -31,7 +31,7 @@ function folderAt(origin: string, path: string, setting: string): string {
 /** The task that `chela run` was given: a task file, or a goal. Options add to either. */
 export function stateTask(
   argument: string,
-  options: { dir?: string; check?: string[]; include?: string[] },
+  options: { dir?: string; check?: string[]; include?: string[]; attempts?: number | undefined },
 ): StatedTask {
   const isFile = looksLikeFile(argument);
   if (!isFile && /^[./]|\/$/.test(argument) && existsSync(argument)) {
@@ -50,6 +50,11 @@ export function stateTask(
 
   const extended = (key: string, more: unknown[] = []) => [written[key] ?? [], more].flat();
   const checks = options.check?.map((line) => inferCheck(line, dir ?? origin));
-  const document = { ...written, accept: extended('accept', checks), include: extended('include', options.include) };
+  const document = {
+    ...written,
+    accept: extended('accept', checks),
+    include: extended('include', options.include),
+    ...(options.attempts && { attempts: options.attempts }),
+  };
   return { document, task: parse(taskFile, document, source), dir, origin };
 }

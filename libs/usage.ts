@@ -1,11 +1,32 @@
+import type { Price } from '#proto/models';
 import type { Usage } from '#proto/task';
 
 export const NO_USAGE: Usage = { modelCalls: 0, inputTokens: 0, outputTokens: 0 };
+
+const sum = (a: number | undefined, b: number | undefined) => (b === undefined ? a : (a ?? 0) + b);
 
 export const addUsage = (a: Usage, b: Usage): Usage => ({
   modelCalls: a.modelCalls + b.modelCalls,
   inputTokens: a.inputTokens + b.inputTokens,
   outputTokens: a.outputTokens + b.outputTokens,
+  cachedTokens: sum(a.cachedTokens, b.cachedTokens),
+  usd: sum(a.usd, b.usd),
+  unconfirmedTokens: sum(a.unconfirmedTokens, b.unconfirmedTokens),
 });
 
 export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outputTokens;
+
+/** What one model call with these tokens amounts to. */
+export function callUsage(
+  inputTokens: number,
+  outputTokens: number,
+  price: Price | undefined,
+  cachedTokens = 0,
+): Usage {
+  const usd =
+    price &&
+    ((inputTokens - cachedTokens) * price.input + cachedTokens * price.cachedInput + outputTokens * price.output) / 1e6;
+  return { modelCalls: 1, inputTokens, outputTokens, cachedTokens: cachedTokens || undefined, usd };
+}
+
+export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;

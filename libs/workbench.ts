@@ -34,15 +34,25 @@ export async function openWorkbench(config: Config, resources: Pick<Resources, '
   const sandbox = bubblewrap(config);
 
   async function sandboxFor(spec: TaskSpec, signal: AbortSignal): Promise<TaskSandbox> {
-    const { host } = spec;
-    const root = rootOf(host);
-    const installed = spec.setup.length > 0 && (await ensureSetup({ spec, base: await snapshots.load(spec.base), config, sandbox, blobs, signal }));
+    const root = rootOf(spec.host);
+    const installed =
+      spec.setup.length > 0 &&
+      (await ensureSetup({ spec, base: await snapshots.load(spec.base), config, sandbox, blobs, signal }));
     const layer = installed ? layerOf(installed, root) : { added: [], mounts: [], env: {}, searchPaths: {} };
+    const modules = layer.added.filter((path) => path.endsWith('node_modules'));
+    const host = spec.host && { ...spec.host, dependencies: [...spec.host.dependencies, ...modules] };
     return {
       root,
       mounted: layer.added,
       run: ({ env, mounts = [], ...command }) =>
-        sandbox.run({ ...command, host, signal, env: { ...layer.env, ...env }, searchPaths: layer.searchPaths, mounts: [...layer.mounts, ...mounts] }),
+        sandbox.run({
+          ...command,
+          host,
+          signal,
+          env: { ...layer.env, ...env },
+          searchPaths: layer.searchPaths,
+          mounts: [...layer.mounts, ...mounts],
+        }),
     };
   }
 

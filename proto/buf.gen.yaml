@@ -9,7 +9,6 @@ plugins:
     opt:
       - outputServices=grpc-js
       - outputClientImpl=false
-      - outputJsonMethods=false
       - oneof=unions-value
       - stringEnums=true
       - enumsAsLiterals=true

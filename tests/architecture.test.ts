@@ -21,10 +21,27 @@ function forbid(name, isOffending) {
   });
 }
 
-forbid('services never import each other', ({ from, to }) => serviceOf(from) && serviceOf(to) && serviceOf(from) !== serviceOf(to));
-forbid('libraries know neither services nor the CLI', ({ from, to }) => from.startsWith('libs/') && /^(services|cli)\//.test(to));
+forbid(
+  'services never import each other',
+  ({ from, to }) => serviceOf(from) && serviceOf(to) && serviceOf(from) !== serviceOf(to),
+);
+forbid(
+  'libraries know neither services nor the CLI',
+  ({ from, to }) => from.startsWith('libs/') && /^(services|cli)\//.test(to),
+);
 forbid('services do not know the CLI', ({ from, to }) => serviceOf(from) && to.startsWith('cli/'));
-forbid('the CLI reaches a service only through its entry point', ({ from, to }) => from.startsWith('cli/') && serviceOf(to) && !/^services\/[^/]+\/index\.ts$/.test(to));
+forbid(
+  'the CLI reaches a service only through its entry point',
+  ({ from, to }) => from.startsWith('cli/') && serviceOf(to) && !/^services\/[^/]+\/index\.ts$/.test(to),
+);
 forbid('only the planner can call a model', ({ from, to }) => /^openai\b/.test(to) && serviceOf(from) !== 'planner');
-forbid('only the router and the memory service use Postgres', ({ from, to }) => to.startsWith('libs/postgres') && !/^(services\/(router|memory)|libs)\//.test(from));
-forbid("the router's core does no input or output", ({ from, to }) => from.startsWith('services/router/core/') && /^(node:(?!crypto)|libs\/(postgres|rpc|blobs|bus\/(?!subjects))|services\/router\/(?!core))/.test(to));
+forbid(
+  'only the router and the memory service use Postgres',
+  ({ from, to }) => to.startsWith('libs/postgres') && !/^(services\/(router|memory)|libs)\//.test(from),
+);
+forbid(
+  "the router's core does no input or output",
+  ({ from, to }) =>
+    from.startsWith('services/router/core/') &&
+    /^(node:(?!crypto)|libs\/(postgres|rpc|blobs|bus\/(?!subjects))|services\/router\/(?!core))/.test(to),
+);

@@ -57,7 +57,7 @@ const PROBES: Probe[] = [
   },
   {
     name: 'Model',
-    isOptional: ({ models }) => !models.name,
+    isOptional: ({ models }) => !models.primary,
     run: async (config) => (await SERVICES.planner()).probeModel(config),
   },
   {

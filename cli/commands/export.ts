@@ -39,7 +39,7 @@ async function* history({ task: given, turns }: Report, blobs: BlobReader): Asyn
     `Start: ${oneLine(task.title)}`,
     current.entries().map((after) => ({ path: after.path, before: undefined, after })),
   );
-  for (const { steps, verdict, round } of turns) {
+  for (const { steps, verdict, round } of turns.filter(({ attempt }) => attempt === task.attempt)) {
     for (const { number, step, result } of steps) {
       if (!result?.snapshot) continue;
       const next = await snapshots.load(result.snapshot);

@@ -18,6 +18,7 @@ interface Options {
   dir?: string;
   check?: string[];
   include?: string[];
+  attempts?: number;
   json?: boolean;
   detach?: boolean;
   apply?: boolean;

@@ -1,9 +1,10 @@
 import { describeCheck } from '#libs/checks/describe';
 import { present } from '#libs/errors';
-import type { Turn } from '#proto/task';
+import { Report, type Turn } from '#proto/task';
 import { connect } from '../connect.ts';
 import {
   changeLines,
+  cost,
   details,
   failureLine,
   oneLine,
@@ -13,17 +14,22 @@ import {
   tokens,
   verdictLines,
 } from '../output/lines.ts';
-import { bold, cyan, dim, indent, inert, print, printJson, styleForStdout } from '../output/style.ts';
+import { spendingLines } from '../output/spending.ts';
+import { bold, cyan, dim, indent, inert, print, printJson, styleForStdout, yellow } from '../output/style.ts';
 
-function turnLines({ told, rejected, usage, steps, reply, verdict, round }: Turn, isLatestVerdict: boolean): string[] {
+function turnLines(
+  { told, rejected, usage, steps, reply, verdict, round, nudge }: Turn,
+  isLatestVerdict: boolean,
+): string[] {
   if (told) return [`${bold('You')} ${inert(told)}`];
   if (rejected) return [`${bold('Plan')} ${failureLine(rejected)}`];
   return [
-    `${bold(usage ? 'Plan' : 'Saved plan')}  ${details(oneLine(reply, 100), tokens(usage))}`,
+    `${bold(usage ? 'Plan' : 'Saved plan')}  ${details(oneLine(reply, 100), tokens(usage), cost(usage))}`,
     ...steps.map(({ step, status, result }) =>
       result || status === 'skipped' ? stepLine(step, result) : `  ${cyan('…')} ${stepTitle(step)}  ${dim(status)}`,
     ),
     ...(verdict ? [verdictLines(`Round ${round}`, verdict, isLatestVerdict ? 10 : 0)] : []),
+    ...(nudge ? [`${yellow('Nudged')} ${dim(oneLine(nudge))}`] : []),
   ];
 }
 
@@ -32,16 +38,21 @@ export async function show(id: string, { json }: { json?: boolean }): Promise<vo
   await using client = await connect();
   const report = await client.report(id);
   const task = present(report.task, 'the task');
-  if (json) return printJson({ ...task, ...report, task: undefined });
+  if (json) return printJson({ ...task, ...(Report.toJSON({ ...report, task: undefined }) as object) });
 
   styleForStdout();
   const { spec, baseline, turns } = report;
   print(`${bold(inert(spec?.goal.trim() ?? ''))}\n${details(task.id, `trace ${task.traceId}`)}`);
   for (const check of spec?.accept ?? []) print(dim(`  check: ${inert(describeCheck(check))}`));
   print();
-  const latest = turns.findLast(({ verdict }) => verdict);
+  const latest = turns.findLast(({ verdict, attempt }) => verdict && attempt === task.attempt);
   if (baseline) print(verdictLines('Baseline', baseline, latest ? 0 : 10));
-  for (const turn of turns) print(turnLines(turn, turn === latest).join('\n'));
+  for (const [attempt, own] of Map.groupBy(turns, (turn) => turn.attempt)) {
+    if ((spec?.attempts ?? 1) > 1) print(`\n${bold(`Attempt ${attempt + 1}`)}`);
+    for (const turn of own) print(turnLines(turn, turn === latest).join('\n'));
+  }
+  const spending = spendingLines(report);
+  if (spending.length > 0) print(`\n${spending.join('\n')}`);
   print(`\n${outcomeLines(task)}`);
   if (task.reply) print(`\n${indent(inert(task.reply))}`);
   const { changes } = await client.diff(id);

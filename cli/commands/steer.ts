@@ -26,7 +26,11 @@ export async function cancel(id: string, { json }: Options): Promise<void> {
   if (json) printJson(task);
 }
 
-async function resume(id: string, options: Options, act: (client: Client, task: Task) => Promise<Task>): Promise<number> {
+async function resume(
+  id: string,
+  options: Options,
+  act: (client: Client, task: Task) => Promise<Task>,
+): Promise<number> {
   await using client = await connect();
   const before = await client.task(id);
   const after = await act(client, before);
@@ -46,7 +50,8 @@ export const approve = (id: string, options: Options & { digest?: string }) =>
     return approved;
   });
 
-export const reject = (id: string, words: string | undefined, options: Options & { reason?: string }) => resume(id, options, (client) => client.reject(id, options.reason ?? words ?? ''));
+export const reject = (id: string, words: string | undefined, options: Options & { reason?: string }) =>
+  resume(id, options, (client) => client.reject(id, options.reason ?? words ?? ''));
 
 export async function inbox({ json }: Options): Promise<void> {
   await using client = await connect();

@@ -2,7 +2,8 @@ import { tokensOf } from '#libs/usage';
 import type { Task } from '#proto/task';
 import { connect } from '../connect.ts';
 import { elapsedMs, oneLine, stateWord } from '../output/lines.ts';
-import { dim, duration, note, print, printJson, styleForStdout } from '../output/style.ts';
+import { duration, note, printJson } from '../output/style.ts';
+import { printTable } from '../output/table.ts';
 
 const HEADER = ['ID', 'STATE', 'STARTED', 'TIME', 'TOKENS', 'GOAL'];
 
@@ -28,16 +29,7 @@ export async function tasks({ json, ...query }: { json?: boolean; state?: string
       query.state ? `No task is ${query.state}.` : 'No tasks yet. Start one with: chela run "GOAL" --check "COMMAND"',
     );
 
-  styleForStdout();
-  const rows = [HEADER, ...list.map(cellsOf)];
-  const widths = HEADER.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  const [header = [], ...body] = rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)));
-  print(dim(header.join('  ').trimEnd()));
-  for (const [index, { state }] of list.entries())
-    print(
-      body[index]
-        ?.map((cell, column) => (column === 1 ? stateWord(state, cell) : cell))
-        .join('  ')
-        .trimEnd(),
-    );
+  printTable(HEADER, list.map(cellsOf), (cell, row, column) =>
+    column === 1 && list[row] ? stateWord(list[row].state, cell) : cell,
+  );
 }

@@ -35,7 +35,7 @@ async function runStack({ port, executors, onDemand }: Options): Promise<void> {
     note(`${bold('Chela is up')} at ${stack.gateway.url}`);
     note(
       dim(
-        `  gRPC   ${stack.gateway.grpc}\n  model  ${config.models.name ?? 'none: only saved plans will run'}\n  token  in ${home}/gateway.json\nCtrl-C stops it.`,
+        `  gRPC   ${stack.gateway.grpc}\n  model  ${config.models.primary?.name ?? 'none: only saved plans will run'}\n  token  in ${home}/gateway.json\nCtrl-C stops it.`,
       ),
     );
   }

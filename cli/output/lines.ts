@@ -1,6 +1,6 @@
 import { formatFinding } from '#libs/checks/format';
 import { ellipsis, firstLine, plural } from '#libs/text';
-import { tokensOf } from '#libs/usage';
+import { dollars, tokensOf } from '#libs/usage';
 import type { Failure } from '#proto/failure';
 import type { Step, StepResult } from '#proto/plan';
 import type { Task, Task_State, Usage } from '#proto/task';
@@ -12,6 +12,8 @@ export const oneLine = (text: string, max = 160): string => ellipsis(inert(first
 export const mark = (ok: boolean): string => (ok ? green('✓') : red('✗'));
 export const details = (...parts: (string | false | undefined)[]): string => dim(parts.filter(Boolean).join(' · '));
 export const tokens = (usage: Usage | undefined): string | undefined => usage && plural(tokensOf(usage), 'token');
+export const cost = (usage: Usage | undefined): string | undefined =>
+  usage?.usd === undefined ? undefined : dollars(usage.usd);
 export const failureLine = ({ kind, message }: Failure): string => `${red(kind)} ${oneLine(message, 200)}`;
 
 /** The tool, and the argument that tells most about the step. */
@@ -100,14 +102,17 @@ export function outcomeLines(task: Task): string {
         ? 'Succeeded, verified'
         : 'Succeeded, unverified (the task has no checks)'
       : state.replace(/^./, (letter) => letter.toUpperCase());
-  const calls = usage?.modelCalls ? [plural(usage.modelCalls, 'model call'), tokens(usage)] : ['no model calls'];
-  const cost = details(
+  const calls = usage?.modelCalls
+    ? [plural(usage.modelCalls, 'model call'), tokens(usage), cost(usage)]
+    : ['no model calls'];
+  const effort = details(
     task.rounds > 0 && plural(task.rounds, 'round'),
     plural(task.steps, 'step'),
     ...calls,
     duration(elapsedMs(task)),
   );
-  return `${bold(stateWord(state, headline))}  ${cost}${failure ? `\n${indent(`${red(failure.kind)} ${inert(failure.message)}`)}` : ''}`;
+  return `${bold(stateWord(state, headline))}  ${effort}${failure ? `\n${indent(`${red(failure.kind)} ${inert(failure.message)}`)}` : ''}`;
 }
 
-export const approvalLines = ({ approval }: Task): string => indent(`${inert(approval?.text ?? '')}\n${dim(`digest ${approval?.digest}`)}`);
+export const approvalLines = ({ approval }: Task): string =>
+  indent(`${inert(approval?.text ?? '')}\n${dim(`digest ${approval?.digest}`)}`);

@@ -2,93 +2,119 @@ import { createLogUpdate } from 'log-update';
 import { plural } from '#libs/text';
 import type { Event } from '#proto/events';
 import type { PlanResponse } from '#proto/planner';
-import { details, failureLine, oneLine, stepLine, stepTitle, tokens, verdictLines } from './lines.ts';
-import { bold, cyan, dim, duration, note, yellow } from './style.ts';
+import { cost, details, failureLine, oneLine, stepLine, stepTitle, tokens, verdictLines } from './lines.ts';
+import { bold, cyan, dim, duration, indent, note, yellow } from './style.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 80;
 
+type Fact = NonNullable<Event['fact']>;
+
+/** What is under way from this fact on. */
+function workOf({ $case, value }: Fact): string | undefined {
+  if ($case === 'planRequested')
+    return `${value.summarize ? 'Summarising' : 'Planning'}${value.fallback ? ' with the fallback model' : ''}`;
+  if ($case === 'verificationStarted') return value.baseline ? 'Running the checks before any change' : 'Verifying';
+  return $case === 'stepStarted' || $case === 'approved' ? stepTitle(value.step) : undefined;
+}
+
 function plannedLine({ outcome, usage, durationMs }: PlanResponse): string {
   if (outcome?.$case === 'plan') {
     const { steps, giveUp } = outcome.value;
-    return `${bold('Plan')} ${giveUp ? 'gives up' : steps.length > 0 ? plural(steps.length, 'step') : 'a reply'}  ${details(tokens(usage), duration(durationMs))}`;
+    return `${bold('Plan')} ${giveUp ? 'gives up' : steps.length > 0 ? plural(steps.length, 'step') : 'a reply'}  ${details(tokens(usage), cost(usage), duration(durationMs))}`;
   }
+  if (outcome?.$case === 'summary')
+    return `${bold('Summary')} of earlier steps  ${details(tokens(usage), cost(usage))}`;
   const failure = outcome?.value.failure;
   return `${bold('Plan')} ${failure ? failureLine(failure) : ''}`;
+}
+
+interface Work {
+  attempt: number;
+  /** A step's number, or 0 for a model call or a verification. */
+  step: number;
+  title: string;
+  sinceMs: number;
 }
 
 /** Shows a task's events as they come. On a terminal, work in progress is drawn below the finished lines. */
 export class Progress implements Disposable {
   readonly #live = process.stderr.isTTY ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
   readonly #ticker = this.#live && setInterval(() => this.#draw(), FRAME_MS);
-  readonly #busy = new Map<string | number, { title: string; sinceMs: number }>();
+  readonly #rounds = new Map<number, number>();
+  readonly #roundsBefore: number;
+  #busy: Work[] = [];
+  #attempts = 1;
   #isBaseline = false;
-  #rounds: number;
   #lastLine = '';
 
   constructor(roundsBefore: number) {
-    this.#rounds = roundsBefore;
+    this.#roundsBefore = roundsBefore;
   }
 
-  show({ fact, atMs }: Event): void {
-    const line = fact && this.#take(fact, atMs);
+  show({ fact, attempt, atMs: sinceMs }: Event): void {
+    if (!fact) return;
+    const step = 'number' in fact.value ? fact.value.number : 0;
+    if (fact.$case !== 'told')
+      this.#busy =
+        fact.$case === 'ended' ? [] : this.#busy.filter((work) => work.attempt !== attempt || work.step !== step);
+    if (fact.$case === 'submitted') this.#attempts = fact.value.spec?.attempts ?? 1;
+    if (fact.$case === 'verificationStarted') this.#isBaseline = fact.value.baseline;
+
+    const title = workOf(fact);
+    if (title) this.#busy.push({ attempt, step, title, sinceMs });
+    const line = this.#lineOf(fact, attempt);
     // A model call that is tried again says the same each time.
     if (line && !(line === this.#lastLine && fact.$case === 'planned')) {
       this.#live?.clear();
-      note(line);
+      note(fact.$case === 'verified' && this.#isBaseline ? line : indent(line, this.#labelOf(attempt)));
       this.#lastLine = line;
     }
     this.#draw();
   }
 
-  #take({ $case, value }: NonNullable<Event['fact']>, sinceMs: number): string | undefined {
+  #labelOf(attempt: number): string {
+    return this.#attempts > 1 ? dim(`#${attempt + 1} `) : '';
+  }
+
+  #lineOf({ $case, value }: Fact, attempt: number): string | undefined {
     switch ($case) {
       case 'submitted':
-        return (
-          value.spec?.plan && `${bold('Saved plan')} ${plural(value.spec.plan.steps.length, 'step')}, no model needed`
-        );
-      case 'planRequested':
-        return void this.#busy.set('task', { title: 'Planning', sinceMs });
+        return value.spec?.plan?.steps.length
+          ? `${bold('Saved plan')} ${plural(value.spec.plan.steps.length, 'step')}, no model needed`
+          : undefined;
       case 'planned':
-        this.#busy.delete('task');
         return plannedLine(value);
-      case 'stepStarted':
-        return void this.#busy.set(value.number, { title: stepTitle(value.step), sinceMs });
       case 'stepFinished':
-        this.#busy.delete(value.number);
         return stepLine(value.step, value.result);
-      case 'previewed':
-        this.#busy.delete(value.number);
-        return `  ${yellow('?')} ${stepTitle(value.step)}  ${dim('needs approval')}`;
-      case 'approved':
-        return void this.#busy.set(value.number, { title: stepTitle(value.step), sinceMs });
       case 'stepSkipped':
         return stepLine(value.step, undefined);
-      case 'verificationStarted':
-        this.#isBaseline = value.baseline;
-        return void this.#busy.set('task', {
-          title: value.baseline ? 'Running the checks before any change' : 'Verifying',
-          sinceMs,
-        });
-      case 'verified':
-        this.#busy.delete('task');
-        return this.#isBaseline
-          ? verdictLines('Baseline', value, value.outcome === 'could_not_run' ? 3 : 0)
-          : verdictLines(`Round ${++this.#rounds}`, value, 3);
+      case 'previewed':
+        return `  ${yellow('?')} ${stepTitle(value.step)}  ${dim('needs approval')}`;
+      case 'verified': {
+        if (this.#isBaseline) return verdictLines('Baseline', value, value.outcome === 'could_not_run' ? 3 : 0);
+        const round = (this.#rounds.get(attempt) ?? this.#roundsBefore) + 1;
+        this.#rounds.set(attempt, round);
+        return verdictLines(`Round ${round}`, value, 3);
+      }
+      case 'nudged':
+        return `${yellow('Nudged')} ${dim(oneLine(value.text, 110))}`;
+      case 'attemptFailed':
+        return `${bold('Attempt ends')} ${failureLine(value)}`;
       case 'told':
         return `${bold('You')} ${oneLine(value.text)}`;
       case 'resumed':
         return yellow('Resumed');
-      case 'ended':
-        return void this.#busy.clear();
+      default:
+        return undefined;
     }
   }
 
   #draw(): void {
     const frame = cyan(SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length] ?? '');
-    const lines = [...this.#busy].map(
-      ([key, { title, sinceMs }]) =>
-        `${key === 'task' ? '' : '  '}${frame} ${title}  ${dim(duration(Math.max(Date.now() - sinceMs, 0)))}`,
+    const lines = this.#busy.map(
+      ({ attempt, step, title, sinceMs }) =>
+        `${this.#labelOf(attempt)}${step ? '  ' : ''}${frame} ${title}  ${dim(duration(Math.max(Date.now() - sinceMs, 0)))}`,
     );
     if (lines.length > 0) this.#live?.(lines.slice(0, 10).join('\n'));
     else this.#live?.clear();

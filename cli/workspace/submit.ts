@@ -10,6 +10,7 @@ import type { Task } from '#proto/task';
 import type { Client } from '../client.ts';
 import { dim, inert, note } from '../output/style.ts';
 import type { StatedTask } from '../task-file.ts';
+import { readHidden } from './hidden.ts';
 import { hostOf, shellVariables } from './host.ts';
 import { saveRecord } from './record.ts';
 
@@ -17,12 +18,31 @@ export interface Prepared extends Disposable {
   submit(client: Client): Promise<Task>;
 }
 
-async function upload(client: Client, contents: FolderContents): Promise<string> {
-  await sendFolder(contents, client.blobs);
-  return client.createUpload(contents.entries);
+async function upload(client: Client, parts: (FolderContents & { prefix?: string })[]): Promise<string> {
+  for (const part of parts) await sendFolder(part, client.blobs);
+  return client.createUpload(
+    parts.flatMap(({ prefix = '', entries }) => entries.map((entry) => ({ ...entry, path: prefix + entry.path }))),
+  );
 }
 
-/** Reads the task's workspace. That needs no gateway, so it can happen while the stack starts. */
+async function readWorkspace(dir: string, include: string[], hidden: string[]): Promise<FolderContents> {
+  // Chela's own data may lie inside the folder too.
+  const absent = [...hidden, relative(dir, realpathSync(homeOf()))].filter(Boolean);
+  const contents = await readFolder(dir, {
+    include,
+    leaveOut: (path) => absent.some((outer) => isInside(`${path}/`, outer)),
+  });
+  if (contents.withheld.length > 0) {
+    note(
+      dim(
+        `Left out as private: ${inert(someOf(contents.withheld, 5))}. Name them in --include or \`include\` if the task needs them.`,
+      ),
+    );
+  }
+  return contents;
+}
+
+/** Reads all that the task needs from this machine. That takes no gateway, so a mistake is reported before one starts. */
 export async function prepare({ document, task, dir, origin }: StatedTask): Promise<Prepared> {
   using held = new DisposableStack();
   const stated = typeof task.workspace === 'string' ? {} : task.workspace;
@@ -39,25 +59,39 @@ export async function prepare({ document, task, dir, origin }: StatedTask): Prom
       'file',
     ]);
   }
-  // Chela's own data may lie inside the folder.
-  const home = (source && relative(source, realpathSync(homeOf()))) || '..';
+  const hiddenPaths = task.accept.map(({ hiddenSource }) =>
+    hiddenSource && 'paths' in hiddenSource ? hiddenSource.paths : [],
+  );
+  const hidden = await Promise.all(
+    hiddenPaths.map((paths) => Promise.all(paths.map((path) => readHidden(path, origin, dir)))),
+  );
   const contents =
-    source && (await readFolder(source, { include: task.include, leaveOut: (path) => isInside(path, home) }));
-  if (contents && contents.withheld.length > 0) {
-    note(
-      dim(
-        `Left out as private: ${inert(someOf(contents.withheld, 5))}. Name them in --include or \`include\` if the task needs them.`,
-      ),
-    );
-  }
+    source &&
+    (await readWorkspace(
+      source,
+      task.include,
+      hidden.flat().flatMap(({ inWorkspace }) => inWorkspace ?? []),
+    ));
 
   const kept = held.move();
   return {
     [Symbol.dispose]: () => kept.dispose(),
     async submit(client) {
-      const host = dir && contents ? hostOf(contents, task.setup.length > 0) : { root: '/workspace', dependencies: [], env: shellVariables() };
-      const workspace = contents ? { upload: await upload(client, contents), host } : { ...stated, host };
-      const submitted = await client.submit({ ...document, include: undefined, workspace });
+      const accept = document.accept.map(async (entry, index) => {
+        const parts = hidden[index] ?? [];
+        return parts.length > 0
+          ? { tests: { ...(entry as { tests: object }).tests, hidden: { upload: await upload(client, parts) } } }
+          : entry;
+      });
+      const host =
+        dir && contents
+          ? hostOf(contents, task.setup.length > 0)
+          : { root: '/workspace', dependencies: [], env: shellVariables() };
+      const sent = { ...document, include: undefined, accept: await Promise.all(accept) };
+      const submitted = await client.submit({
+        ...sent,
+        workspace: contents ? { upload: await upload(client, [contents]), host } : { ...stated, host },
+      });
       if (dir) saveRecord(submitted.id, { dir, applied: [], createdFolders: [] });
       return submitted;
     },

@@ -15,5 +15,5 @@ constraints:
   - Use the standard library only, and change no dependency file
 deliverables: [order/amount.py, tests/test_amount_rules.py, README.md]
 accept:
-  - tests: { runner: pytest, args: [tests] }
+  - tests: { runner: pytest, args: [tests], coverage: 90 }
   - file: { path: README.md, contains: calc_amount }

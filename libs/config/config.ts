@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../errors.ts';
 import { commandLine } from '../input/argv.ts';
-import { limits } from '../input/limits-schema.ts';
+import { budgets, limits } from '../input/limits-schema.ts';
 import { parse } from '../input/parse.ts';
 import { readYaml } from '../input/yaml.ts';
 import type { Listener } from '../listener.ts';
@@ -21,6 +21,7 @@ const DEFAULT_COMMANDS = [
 const configFile = z.strictObject({
   ...modelsFile,
   limits,
+  budgets,
   commands: z.array(commandLine).prefault(DEFAULT_COMMANDS),
   sandbox: z
     .strictObject({

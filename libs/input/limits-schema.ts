@@ -16,6 +16,12 @@ export const limits = z
       .positive()
       .max(WEEK_MINUTES * 60),
     tokens: z.int().min(0),
+    usd: z.number().min(0),
   })
   .partial()
   .default({});
+
+const daily = z.strictObject({ tokens: z.int().min(0), usd: z.number().min(0) }).partial();
+
+/** What may be spent in a day: by all tasks together, and by those of one API token. */
+export const budgets = z.strictObject({ day: daily, token: daily }).partial().default({});

@@ -16,6 +16,7 @@ const task = z.strictObject({
   setup: listOf(commandLine.transform((argv) => ({ argv }))),
   accept: listOf(acceptanceCheck),
   limits,
+  attempts: z.int().min(1).max(16).default(1),
   plan: savedPlan.optional(),
   replan: z.boolean().default(false),
 });

@@ -10,11 +10,32 @@ const TRANSIENT = /^(08|40|53|57)/;
 
 export interface Statement {
   /** Names the prepared statement. */
-  name: string;
+  name?: string;
   text: string;
 }
 
-export class Database implements AsyncDisposable {
+export interface Queries {
+  query<Row>(statement: Statement, values?: unknown[]): Promise<Row[]>;
+}
+
+function explain(error: unknown): unknown {
+  if (error instanceof pg.DatabaseError && !TRANSIENT.test(String(codeOf(error)))) return error;
+  return new UserError(`Postgres is unavailable: ${messageOf(error)}`, 'unavailable');
+}
+
+async function rowsOf<Row>(
+  connection: pg.Pool | pg.PoolClient,
+  statement: Statement,
+  values?: unknown[],
+): Promise<Row[]> {
+  try {
+    return (await connection.query({ ...statement, values })).rows;
+  } catch (error) {
+    throw explain(error);
+  }
+}
+
+export class Database implements Queries, AsyncDisposable {
   readonly #pool: pg.Pool;
 
   private constructor(pool: pg.Pool) {
@@ -45,12 +66,22 @@ export class Database implements AsyncDisposable {
     return new Database(pool);
   }
 
-  async query<Row>(statement: Statement, values: unknown[] = []): Promise<Row[]> {
+  query<Row>(statement: Statement, values?: unknown[]): Promise<Row[]> {
+    return rowsOf(this.#pool, statement, values);
+  }
+
+  async transaction<T>(work: (transaction: Queries) => Promise<T>): Promise<T> {
+    const client = await this.#pool.connect().catch((error) => Promise.reject(explain(error)));
     try {
-      return (await this.#pool.query({ ...statement, values })).rows;
+      await rowsOf(client, { text: 'begin' });
+      const result = await work({ query: (statement, values) => rowsOf(client, statement, values) });
+      await rowsOf(client, { text: 'commit' });
+      client.release();
+      return result;
     } catch (error) {
-      if (error instanceof pg.DatabaseError && !TRANSIENT.test(String(codeOf(error)))) throw error;
-      throw new UserError(`Postgres is unavailable: ${messageOf(error)}`, 'unavailable');
+      // Closing the connection rolls back, whatever state it is in.
+      client.release(true);
+      throw error;
     }
   }
 

@@ -6,15 +6,20 @@ const MANIFEST =
   /(^|\/)(requirements[^/]*\/.*|[^/]*(requirements|constraints)[^/]*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|[^/]*\.lock|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-[^/]*\.yaml|\.npmrc|go\.(mod|sum|work)|Cargo\.toml|pom\.xml|\.python-version|\.nvmrc)$/;
 
 /** Commands that only fetch what manifests declare. Any other may read any file. */
-const FETCHER = /^(\S*\/)?(((python3?|uv) (-m )?)?pip3? install|python3? -m venv|(npm|pnpm|yarn) (ci|i|install)|uv (sync|venv)|poetry install|go mod download|cargo fetch|mvn .*dependency:)/;
+const FETCHER =
+  /^(\S*\/)?(((python3?|uv) (-m )?)?pip3? install|python3? -m venv|(npm|pnpm|yarn) (ci|i|install)|uv (sync|venv)|poetry install|go mod download|cargo fetch|mvn .*dependency:)/;
 
 /** Names what a setup produces by all that goes into it, so that an edit to the code does not install everything again. */
 export function setupKey({ setup, host }: TaskSpec, base: Snapshot): string {
   const words = setup.flatMap(({ argv }) => argv);
   // `pip install .` copies the code, where `pip install -e .` links to it.
-  const copiesCode = setup.some(({ argv }) => /\binstall\b.*(?<! -[erc]| --editable| --requirement) \.(\/\S*|\[\S*)?( |$)/.test(argv.join(' ')));
+  const copiesCode = setup.some(({ argv }) =>
+    /\binstall\b.*(?<! -[erc]| --editable| --requirement) \.(\/\S*|\[\S*)?( |$)/.test(argv.join(' ')),
+  );
   const onlyFetches = !copiesCode && setup.every(({ argv }) => FETCHER.test(argv.join(' ')));
   const named = new Set(words.map((word) => word.replace(/^\.\//, '')));
   const inputs = onlyFetches ? base.entries().filter(({ path }) => MANIFEST.test(path) || named.has(path)) : base.id;
-  return hashOf(JSON.stringify([setup, host?.root, Object.entries(host?.env ?? { PATH: process.env.PATH }).sort(), inputs])).slice(0, 32);
+  return hashOf(
+    JSON.stringify([setup, host?.root, Object.entries(host?.env ?? { PATH: process.env.PATH }).sort(), inputs]),
+  ).slice(0, 32);
 }

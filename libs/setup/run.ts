@@ -12,7 +12,7 @@ import { erase } from '../workspace/erase.ts';
 import { ancestors } from '../workspace/paths.ts';
 import type { BlobReader, Snapshot } from '../workspace/snapshot.ts';
 import { setupKey } from './key.ts';
-import { PIP_TARGET } from './layer.ts';
+import { OWN_CACHES, PIP_TARGET } from './layer.ts';
 import { networkAccess } from './network.ts';
 
 interface Job {
@@ -51,7 +51,9 @@ export async function ensureSetup(job: Job): Promise<string> {
 /** The Python on PATH is read-only here, so pip is pointed at the sandbox's home. */
 function pipSettings(argv: string[], inVirtualEnv: boolean): Record<string, string> {
   if (!/^(python3? -m )?pip3? /.test(argv.join(' '))) return {};
-  return inVirtualEnv ? { PIP_TARGET: join(SANDBOX_HOME, PIP_TARGET) } : { PIP_USER: '1', PIP_BREAK_SYSTEM_PACKAGES: '1' };
+  return inVirtualEnv
+    ? { PIP_TARGET: join(SANDBOX_HOME, PIP_TARGET) }
+    : { PIP_USER: '1', PIP_BREAK_SYSTEM_PACKAGES: '1' };
 }
 
 async function runSetup(dir: string, { spec, base, config, sandbox, blobs, signal }: Job): Promise<void> {
@@ -68,8 +70,10 @@ async function runSetup(dir: string, { spec, base, config, sandbox, blobs, signa
       argv,
       dir: checkout.dir,
       host: spec.host && { ...spec.host, dependencies: [] },
-      env: { ...env, ...(!ownVenv && pipSettings(argv, inVirtualEnv)) },
-      searchPaths: { PATH: [...(ownVenv ? [join(rootOf(spec.host), ownVenv, 'bin')] : []), join(SANDBOX_HOME, '.local/bin')] },
+      env: Object.assign({}, env, ...Object.values(OWN_CACHES), !ownVenv && pipSettings(argv, inVirtualEnv)),
+      searchPaths: {
+        PATH: [...(ownVenv ? [join(rootOf(spec.host), ownVenv, 'bin')] : []), join(SANDBOX_HOME, '.local/bin')],
+      },
       mounts: [...mounts, { from: join(dir, 'home'), to: SANDBOX_HOME, writable: true }],
       network: true,
       timeoutMs,
@@ -77,11 +81,19 @@ async function runSetup(dir: string, { spec, base, config, sandbox, blobs, signa
     });
     if (code === 0 && !exceeded) continue;
     const cause = exceeded ? describeLimit(exceeded, timeoutMs) : `It exited with code ${code}.`;
-    throw new StepError('setup_failed', `The setup command \`${argv.join(' ')}\` failed. ${cause}\n${tail(output.trim(), 1500)}`);
+    throw new StepError(
+      'setup_failed',
+      `The setup command \`${argv.join(' ')}\` failed. ${cause}\n${tail(output.trim(), 1500)}`,
+    );
   }
 
   // Of what setup added, the outermost paths are enough to mount.
   const known = new Set(base.entries().flatMap(({ path }) => [path, ...ancestors(path)]));
-  const added = (await checkout.survey()).touched.keys().flatMap((path) => [[...ancestors(path), path].find((outer) => !known.has(outer)) ?? []].flat());
-  writeFileSync(join(dir, 'added.json'), JSON.stringify([...new Set(added)].filter((path) => !/(^|\/)(__pycache__|\.git)$/.test(path))));
+  const added = (await checkout.survey()).touched
+    .keys()
+    .flatMap((path) => [[...ancestors(path), path].find((outer) => !known.has(outer)) ?? []].flat());
+  writeFileSync(
+    join(dir, 'added.json'),
+    JSON.stringify([...new Set(added)].filter((path) => !/(^|\/)(__pycache__|\.git)$/.test(path))),
+  );
 }

@@ -1,7 +1,8 @@
 import { SpanKind } from '@opentelemetry/api';
 import type { BlobStore } from '#libs/blobs';
+import { describeCheck } from '#libs/checks/describe';
 import type { Config } from '#libs/config/config';
-import { UserError } from '#libs/errors';
+import { present, UserError } from '#libs/errors';
 import type { Client } from '#libs/rpc/client';
 import type { Handlers } from '#libs/rpc/server';
 import { activeTraceparent, newTraceparent, type Tracing } from '#libs/tracing';
@@ -9,6 +10,7 @@ import { describeDifferences } from '#libs/workspace/diff';
 import { Snapshots } from '#libs/workspace/snapshot';
 import type { GatewayServiceService } from '#proto/gateway';
 import type { RouterServiceService } from '#proto/router';
+import type { Task } from '#proto/task';
 import { freeze, taskId } from './submission.ts';
 import { uploads as createUploads } from './uploads.ts';
 
@@ -24,13 +26,14 @@ interface Backends {
 export function createApi(config: Config, { router, blobs, tracing }: Backends): Api {
   const uploads = createUploads(blobs);
   const snapshots = new Snapshots(blobs);
+  const differencesOf = async ({ snapshot }: Task) => (await snapshots.load(snapshot)).differences();
 
   return {
     submitTask: ({ task, idempotencyKey, waitSeconds }, { traceparent: parent, signal }) =>
       tracing.span('submit task', { parent, kind: SpanKind.SERVER }, async (span) => {
         const id = taskId(idempotencyKey);
         span?.setAttribute('gen_ai.conversation.id', id);
-        const spec = await freeze(task, config, uploads);
+        const spec = await freeze(task, config, uploads, blobs);
         return router.createTask(
           { id, spec, traceparent: activeTraceparent() ?? newTraceparent(), waitSeconds },
           signal,
@@ -50,9 +53,22 @@ export function createApi(config: Config, { router, blobs, tracing }: Backends):
       return router.tellTask(request);
     },
 
-    async getDiff({ id }) {
-      const { snapshot } = await router.getTask({ id, waitSeconds: 0 });
-      return describeDifferences((await snapshots.load(snapshot)).differences(), blobs);
+    getDiff: async ({ id }) =>
+      describeDifferences(await differencesOf(await router.getTask({ id, waitSeconds: 0 })), blobs),
+    recheckTask: ({ id }) => router.recheckTask({ id, newId: taskId(''), traceparent: newTraceparent() }),
+
+    async getReceipt(request) {
+      const { task, spec, baseline, turns } = await router.getReport(request);
+      const own = turns.filter(({ attempt }) => attempt === task?.attempt);
+      const installed = own.flatMap(({ steps }) => steps.flatMap(({ result }) => result?.installed ?? []));
+      return {
+        task,
+        checks: spec?.accept.map(describeCheck) ?? [],
+        setup: [...(spec?.setup ?? []), ...installed].map(({ argv }) => argv.join(' ')),
+        baseline,
+        verdict: own.findLast(({ verdict }) => verdict?.snapshot === task?.snapshot)?.verdict,
+        changes: (await describeDifferences(await differencesOf(present(task, 'the task')), blobs)).changes,
+      };
     },
 
     findMissingBlobs: async ({ hashes }) => ({ hashes: await blobs.missing(hashes) }),

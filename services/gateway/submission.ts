@@ -1,10 +1,13 @@
 import { hash, randomBytes } from 'node:crypto';
+import type { BlobStore } from '#libs/blobs';
 import type { Config } from '#libs/config/config';
 import { UserError } from '#libs/errors';
+import { resolveHidden } from '#libs/input/checks-schema';
 import { DEFAULT_LIMITS } from '#libs/input/limits-schema';
 import { parse } from '#libs/input/parse';
 import { submittedTask } from '#libs/input/task-schema';
 import type { TaskSpec } from '#proto/spec';
+import { excerptsFor } from './excerpts.ts';
 import { outlineOf } from './outline.ts';
 import type { Uploads } from './uploads.ts';
 
@@ -24,16 +27,32 @@ const isTooDeep = (value: unknown, depth = 0): boolean =>
   (depth > MAX_DEPTH || Object.values(value).some((item) => isTooDeep(item, depth + 1)));
 
 /** Checks a submitted task, stores its workspace, and freezes both into a spec. */
-export async function freeze(submitted: unknown, config: Config, uploads: Uploads): Promise<TaskSpec> {
+export async function freeze(
+  submitted: unknown,
+  config: Config,
+  uploads: Uploads,
+  blobs: BlobStore,
+): Promise<TaskSpec> {
   if (isTooDeep(submitted)) throw new UserError(`The task is nested more than ${MAX_DEPTH} levels deep.`);
   const { workspace, limits, plan, replan, ...stated } = parse(submittedTask, submitted, 'The task');
+  if (plan && stated.attempts > 1)
+    throw new UserError('A saved plan runs the same way each time, so it cannot go with "attempts".');
   const { id, entries } = await uploads.open(workspace);
+  const accept = await resolveHidden(stated.accept, async (source) => {
+    if ('paths' in source) throw new UserError('"hidden" must be { files } or { upload }, never a path on the server.');
+    return (await uploads.open(source)).id;
+  });
+  const { day, token } = config.budgets;
   return {
     ...stated,
+    accept,
+    budgets: [...(day ? [{ name: 'day', ...day }] : []), ...(token ? [{ name: 'token owner', ...token }] : [])],
+    excerpts: plan ? [] : await excerptsFor(stated, entries, blobs),
     limits: { ...DEFAULT_LIMITS, ...config.limits, ...limits },
     plan: plan && { steps: plan.steps, done: true, reply: plan.reply, giveUp: '' },
     replan: replan || Boolean(plan?.replan),
     base: id,
+    start: '',
     outline: outlineOf(entries),
     // Workers on other machines have other folders, and a remote caller has no say over them.
     host: config.local ? workspace.host : undefined,

@@ -7,16 +7,14 @@ import type { PlanRequest } from '#proto/planner';
 import type { TaskSpec } from '#proto/spec';
 import type { Turn } from '#proto/task';
 import type { CheckResult, Verdict } from '#proto/verdict';
-import { INSTRUCTIONS } from './instructions.ts';
-
-export interface Message {
-  role: 'system' | 'user' | 'assistant';
-  content: string;
-}
+import { attemptHint, INSTRUCTIONS, SUMMARY_REQUEST } from './instructions.ts';
+import type { Message } from './model/index.ts';
 
 const paragraphs = (parts: (string | false | undefined)[]) => parts.filter(Boolean).join('\n\n');
 const section = (title: string, body: string) => body && `## ${title}\n${body}`;
 const bullets = (items: string[]) => items.map((item) => `- ${item}`).join('\n');
+
+const output = (text: string) => `<output>\n${text}\n</output>`;
 
 function taskText(spec: TaskSpec): string {
   return paragraphs([
@@ -27,13 +25,14 @@ function taskText(spec: TaskSpec): string {
     section('These paths must not change', bullets(spec.protect)),
     section('Files that must exist at the end', bullets(spec.deliverables)),
     section('Checks', bullets(spec.accept.map(describeCheck))),
-    section('Workspace', spec.outline || 'It is empty.'),
+    section('Files', spec.outline || 'None yet.'),
+    ...spec.excerpts.map(({ path, text }) => section(path, output(text))),
   ]);
 }
 
-function checkText({ name, outcome, summary, findings, output }: CheckResult): string {
+function checkText({ name, outcome, summary, findings, output: printed }: CheckResult): string {
   if (outcome === 'passed') return `passed: ${name}`;
-  return [`FAILED: ${name}: ${summary}`, ...findings.map(formatFinding), output].filter(Boolean).join('\n');
+  return [`FAILED: ${name}: ${summary}`, ...findings.map(formatFinding), printed].filter(Boolean).join('\n');
 }
 
 const verdictText = (title: string, verdict: Verdict | undefined) =>
@@ -45,10 +44,8 @@ function stepText({ number, step, status, result, masked }: StepRecord): string 
   if (status === 'skipped' || !result) return `${title}: skipped`;
   const outcome = result.failure ? `FAILED, ${result.failure.kind}: ${result.failure.message}` : 'ok';
   const changed = result.changed.length > 0 ? `, changed ${someOf(result.changed, 8)}` : '';
-  if (masked) return `${title}: ${outcome}${changed}. Its output is no longer shown.`;
-  return [`${title}: ${outcome}${changed}`, result.text && `<output>\n${result.text}\n</output>`, result.note]
-    .filter(Boolean)
-    .join('\n');
+  if (masked) return `${title}: ${outcome}${changed}; output hidden`;
+  return [`${title}: ${outcome}${changed}`, result.text && output(result.text), result.note].filter(Boolean).join('\n');
 }
 
 function planText({ steps, done, reply }: Turn): string {
@@ -66,7 +63,11 @@ function exchange(turn: Turn): Message[] {
   const { rejected } = turn;
   const feedback = rejected
     ? `Nothing ran. ${JSON.stringify({ error: rejected.kind, message: rejected.message })}\nAnswer again, with one JSON object.`
-    : paragraphs([...turn.steps.map(stepText), verdictText(`Verdict on round ${turn.round}`, turn.verdict)]);
+    : paragraphs([
+        ...turn.steps.map(stepText),
+        verdictText(`Verdict on round ${turn.round}`, turn.verdict),
+        section('Warning', turn.nudge),
+      ]);
   return [
     { role: 'assistant', content: rejected ? turn.reply || '(nothing)' : planText(turn) },
     { role: 'user', content: feedback },
@@ -85,13 +86,22 @@ function alternating(messages: Message[]): Message[] {
 }
 
 /** A view of the task's log: instructions, the task text whole, then each plan with what came of it. */
-export function renderPrompt({ spec, baseline, turns }: PlanRequest, tools: string): Message[] {
+export function renderPrompt(
+  { spec, baseline, earlier, turns, attempt, summarize }: PlanRequest,
+  tools: string,
+): Message[] {
   return alternating([
     { role: 'system', content: paragraphs([INSTRUCTIONS, section('Tools', tools)]) },
     {
       role: 'user',
-      content: paragraphs([taskText(present(spec, 'the spec')), verdictText('The checks before any change', baseline)]),
+      content: paragraphs([
+        taskText(present(spec, 'the spec')),
+        verdictText('The checks before any change', baseline),
+        attempt > 0 && attemptHint(attempt),
+        section('Earlier steps', earlier),
+      ]),
     },
     ...turns.flatMap(exchange),
+    ...(summarize ? [{ role: 'user', content: SUMMARY_REQUEST } as const] : []),
   ]);
 }

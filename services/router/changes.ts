@@ -1,15 +1,18 @@
 import type { Bus } from '#libs/bus/bus';
 import { abortSubject } from '#libs/bus/subjects';
-import { statusOf, type TaskState } from './core/state.ts';
+import { type Attempt, statusOf } from './core/state.ts';
+import type { Append } from './tasks.ts';
 
 /** A reader also looks by itself this often, since NATS may lose the news. */
 const POLL_MS = 2000;
 
 /** Tells readers on every replica that the log has grown, and workers that their work is no longer wanted. */
-export function announceChange(bus: Bus, before: TaskState | undefined, state: TaskState): void {
+export function announceChange(bus: Bus, { before, state }: Append): void {
   bus.nats.publish(`changed.${state.id}.${statusOf(state) === 'running' ? 'moved' : 'settled'}`, String(state.seq));
-  if (state.ended && state.ended.state !== 'succeeded' && before?.open.length)
-    bus.nats.publish(abortSubject(state.id, state.seq));
+  const { ended } = state;
+  const isLeftAtWork = ({ index, open }: Attempt) =>
+    open.length > 0 && !(ended?.state === 'succeeded' && ended.attempt === index);
+  if (ended && before?.attempts.some(isLeftAtWork)) bus.nats.publish(abortSubject(state.id, state.seq));
 }
 
 /** News of one task. It only ever wakes the reader: what happened is read from the log. */

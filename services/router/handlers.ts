@@ -1,4 +1,5 @@
 import type { Bus } from '#libs/bus/bus';
+import { UserError } from '#libs/errors';
 import type { Database } from '#libs/postgres/database';
 import type { Call, Handlers } from '#libs/rpc/server';
 import type { RouterServiceService } from '#proto/router';
@@ -6,9 +7,9 @@ import type { Task } from '#proto/task';
 import { Changes } from './changes.ts';
 import { type Input, noSuchTask } from './core/decide.ts';
 import { statusOf, type TaskState } from './core/state.ts';
-import { explained, reportOf, taskOf } from './core/view.ts';
+import { explained, recheckOf, reportOf, taskOf } from './core/view.ts';
+import { type Announced, announcements } from './store/announcements.ts';
 import { readEvents, readTaskPage } from './store/read.ts';
-import { toolCatalogue } from './store/tool-sets.ts';
 import type { Tasks } from './tasks.ts';
 
 const MAX_WAIT_SECONDS = 3600;
@@ -19,8 +20,15 @@ function checked(id: string): string {
   return id;
 }
 
+function requireWorkers(announced: Announced, needsPlanner: boolean): Announced {
+  const absent = announced.toolSets.length === 0 ? 'tool-executor' : needsPlanner && !announced.models && 'planner';
+  if (absent)
+    throw new UserError(`No ${absent} has joined yet. Start one with \`chela serve ${absent}\`.`, 'unavailable');
+  return announced;
+}
+
 export function routerHandlers(tasks: Tasks, database: Database, bus: Bus): Handlers<RouterServiceService> {
-  const catalogue = toolCatalogue(database);
+  const { announceTools, announceModels, current } = announcements(database);
   const apply = (id: string, input: Input) => tasks.apply(checked(id), input);
 
   async function find(id: string, seq?: number): Promise<TaskState> {
@@ -42,14 +50,18 @@ export function routerHandlers(tasks: Tasks, database: Database, bus: Bus): Hand
 
   return {
     async createTask({ id, spec, traceparent, waitSeconds }, call) {
-      const task = { id, spec, traceparent, toolSets: await catalogue.current() };
+      const task = { id, spec, traceparent, ...requireWorkers(await current(), !spec?.plan) };
       return settled(id, waitSeconds, call, () => apply(id, { type: 'submit', task }));
+    },
+    async recheckTask({ id, newId, traceparent }) {
+      const task = { id: newId, spec: recheckOf(await find(id)), traceparent, ...(await current()) };
+      return taskOf(await apply(newId, { type: 'submit', task }));
     },
     getTask: ({ id, waitSeconds }, call) => settled(id, waitSeconds, call, () => find(id)),
     getReport: async ({ id }) => reportOf(await find(id)),
     cancelTask: async ({ id }) => taskOf(await apply(id, { type: 'cancel' })),
-    retryTask: async ({ id }) => taskOf(await apply(id, { type: 'retry' })),
-    tellTask: async ({ id, text }) => taskOf(await apply(id, { type: 'tell', text })),
+    retryTask: async ({ id }) => taskOf(await apply(id, { type: 'retry', models: (await current()).models })),
+    tellTask: async ({ id, text }) => taskOf(await apply(id, { type: 'tell', text, models: (await current()).models })),
     approveTask: async ({ id, digest }) => taskOf(await apply(id, { type: 'approve', digest })),
     rejectTask: async ({ id, reason }) => taskOf(await apply(id, { type: 'reject', reason })),
 
@@ -73,7 +85,8 @@ export function routerHandlers(tasks: Tasks, database: Database, bus: Bus): Hand
       }
     },
 
-    announceTools: (toolSet) => catalogue.announce(toolSet).then(() => ({})),
-    checkReady: () => catalogue.current().then(() => ({})),
+    announceTools,
+    announceModels,
+    checkReady: async () => requireWorkers(await current(), true),
   };
 }

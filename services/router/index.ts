@@ -23,9 +23,9 @@ export function start(config: Config) {
       append: eventAppender(database),
       send: (state, command, resent) =>
         void sendCommand(bus, state, command, resent).catch((error) => log('Cannot send a command', error)),
-      committed(before, append) {
-        announceChange(bus, before, append.state);
-        recordSpans(tracing, before, append);
+      committed(append) {
+        announceChange(bus, append);
+        recordSpans(tracing, append);
       },
       log,
     });

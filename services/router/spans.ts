@@ -1,37 +1,43 @@
 import { hashOf } from '#libs/hash';
 import { type Tracing, under } from '#libs/tracing';
 import type { Event } from '#proto/events';
-import type { Failure } from '#proto/failure';
-import type { TaskState } from './core/state.ts';
+import { type Attempt, attemptOf, liveAttempts, type TaskState } from './core/state.ts';
 import type { Append } from './tasks.ts';
 
 // A task and its rounds outlive any one router. Their span ids follow from the log, so every replica names them alike,
 // and whichever commits their end writes them.
-const spanId = (state: TaskState, name: string, seq: number) => hashOf(`${state.id} ${name} ${seq}`).slice(0, 16);
-const runSpanId = (state: TaskState) => spanId(state, 'run', state.run.seq);
-const roundSpanId = (state: TaskState) => spanId(state, 'round', state.roundBegan.seq);
+const spanId = (...name: (string | number)[]) => hashOf(name.join(' ')).slice(0, 16);
+const runSpanId = (state: TaskState) => spanId(state.id, 'run', state.run.seq);
+const roundSpanId = (state: TaskState, attempt: Attempt) => spanId(state.id, attempt.index, attempt.roundBegan.seq);
 
-const isBaseline = (state: TaskState) => state.open.some((open) => open.kind === 'verify' && open.baseline);
+/** The parent of the spans that workers write for an attempt's present commands. */
+export const traceparentOf = (state: TaskState, attempt: number): string =>
+  under(state.traceparent, roundSpanId(state, attemptOf(state, attempt)));
 
-/** The parent of the spans that workers write for the task's present commands. */
-export const traceparentOf = (state: TaskState): string => under(state.traceparent, roundSpanId(state));
-
-function recordRound(tracing: Tracing, state: TaskState, end: Event, failure: Failure | undefined): void {
-  tracing.record(isBaseline(state) ? 'baseline' : `round ${state.rounds + 1}`, {
-    id: roundSpanId(state),
+function recordRound(tracing: Tracing, state: TaskState, attempt: Attempt, { atMs, fact }: Event): void {
+  const isBaseline = attempt.open.some((open) => open.kind === 'verify' && open.baseline);
+  const fails = fact?.$case === 'verified' && fact.value.outcome !== 'passed' && !isBaseline;
+  tracing.record(isBaseline ? 'baseline' : `round ${attempt.rounds + 1}`, {
+    id: roundSpanId(state, attempt),
     parent: under(state.traceparent, runSpanId(state)),
-    startMs: state.roundBegan.atMs,
-    endMs: end.atMs,
-    failure,
+    startMs: attempt.roundBegan.atMs,
+    endMs: atMs,
+    failure: fails
+      ? { kind: 'verification_failed', message: '' }
+      : fact?.$case === 'attemptFailed'
+        ? fact.value
+        : undefined,
+    attributes: { 'chela.attempt': attempt.index },
   });
 }
 
-export function recordSpans(tracing: Tracing, before: TaskState | undefined, { events, state }: Append): void {
-  const roundEnd = events.find(({ fact }) => fact?.$case === 'verified' || fact?.$case === 'ended');
-  if (before && !before.ended && roundEnd) {
-    const fails =
-      roundEnd.fact?.$case === 'verified' && roundEnd.fact.value.outcome !== 'passed' && !isBaseline(before);
-    recordRound(tracing, before, roundEnd, fails ? { kind: 'verification_failed', message: '' } : state.ended?.failure);
+export function recordSpans(tracing: Tracing, { before, events, state }: Append): void {
+  for (const attempt of before && !before.ended ? liveAttempts(before) : []) {
+    const closes = ({ fact, attempt: index }: Event) =>
+      fact?.$case === 'ended' ||
+      (index === attempt.index && (fact?.$case === 'verified' || fact?.$case === 'attemptFailed'));
+    const roundEnd = events.find(closes);
+    if (roundEnd) recordRound(tracing, state, attempt, roundEnd);
   }
   if (!state.ended) return;
   tracing.record('invoke_agent chela', {

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { messageOf, present, UserError } from '#libs/errors';
 import type { Log } from '#libs/log';
 import type { Event } from '#proto/events';
+import type { Balance } from './core/budget.ts';
 import { decide, type Input } from './core/decide.ts';
 import { evolve } from './core/evolve.ts';
 import { type Command, pending } from './core/pending.ts';
@@ -9,21 +10,24 @@ import type { TaskState } from './core/state.ts';
 
 const CACHED_TASKS = 4096;
 
-/** Events, with the state that they led to. */
+/** Events, with the states before and after them. */
 export interface Append {
+  before: TaskState | undefined;
   events: Event[];
   state: TaskState;
 }
+
+/** An append is refused if the task has moved on, or if a shared budget has no room for the call that it asks for. */
+export type Appended = 'committed' | 'outdated' | { balances: Balance[] };
 
 /** All that a router needs from the world. */
 export interface Ports {
   nowMs(): number;
   read(id: string, afterSeq: number): Promise<Event[]>;
-  /** Commits the events, unless the task has moved on since the one before them. */
-  append(append: Append): Promise<boolean>;
+  append(append: Append): Promise<Appended>;
   /** May be lost: the sweeper sends again. */
   send(state: TaskState, command: Command, resent: boolean): void;
-  committed(before: TaskState | undefined, append: Append): void;
+  committed(append: Append): void;
   log: Log;
 }
 
@@ -41,9 +45,9 @@ export function createTasks(ports: Ports) {
     return state;
   }
 
-  function outcomeOf(state: TaskState | undefined, input: Input): Event[] | UserError {
+  function outcomeOf(state: TaskState | undefined, input: Input, balances: Balance[]): Event[] | UserError {
     try {
-      return decide(state, input, ports.nowMs());
+      return decide(state, input, ports.nowMs(), balances);
     } catch (error) {
       if (error instanceof UserError) return error;
       ports.log('A task broke an invariant and is parked', error, { task: state?.id });
@@ -52,8 +56,9 @@ export function createTasks(ports: Ports) {
   }
 
   async function commit(id: string, input: Input): Promise<TaskState> {
+    let balances: Balance[] = [];
     for (let before = cache.get(id), guessing = true; ; before = await load(id), guessing = false) {
-      const events = outcomeOf(before, input);
+      const events = outcomeOf(before, input, balances);
       if (events instanceof UserError || events.length === 0) {
         // Nothing to append means no version check, so only the log's own state may ignore or refuse an input.
         if (guessing) continue;
@@ -63,10 +68,12 @@ export function createTasks(ports: Ports) {
         return unchanged;
       }
       const state = present(events.reduce<TaskState | undefined>(evolve, before), 'the task');
-      if (!(await ports.append({ events, state }))) continue;
+      const outcome = await ports.append({ before, events, state });
+      balances = typeof outcome === 'object' ? outcome.balances : [];
+      if (outcome !== 'committed') continue;
       cache.set(id, state);
       for (const command of pending(state, before?.seq)) ports.send(state, command, false);
-      ports.committed(before, { events, state });
+      ports.committed({ before, events, state });
       return state;
     }
   }

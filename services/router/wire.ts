@@ -30,7 +30,7 @@ function decode(queue: string, body: Buffer): Result {
 
 /** Waits for no acknowledgement: a command that does not arrive is sent again, like one that is lost later. */
 export async function sendCommand(bus: Bus, state: TaskState, command: Command, resent: boolean): Promise<void> {
-  const payload = await bus.seal({ body: encode(command), traceparent: traceparentOf(state), resent });
+  const payload = await bus.seal({ body: encode(command), traceparent: traceparentOf(state, command.attempt), resent });
   bus.nats.publish(commandSubject({ ...command, task: state.id }), payload);
 }
 

@@ -31,9 +31,15 @@ export class Draft {
   /** The workspace path that `given` leads to. Links are followed, the last one only with `followLast`. */
   async resolve(given: string, followLast = true): Promise<string> {
     // Commands print absolute paths, and the model may hand one back.
-    const path = await this.follow(isInside(`${given}/`, this.#root) ? `.${given.slice(this.#root.length)}` : given, followLast);
+    const path = await this.follow(
+      isInside(`${given}/`, this.#root) ? `.${given.slice(this.#root.length)}` : given,
+      followLast,
+    );
     if (path !== undefined) return path;
-    throw new StepError('permission_denied', `${given} is outside the workspace. Use a path relative to the workspace's root.`);
+    throw new StepError(
+      'permission_denied',
+      `${given} is outside the workspace. Use a path relative to the workspace's root.`,
+    );
   }
 
   /** Walks `path` name by name, as the kernel would. Returns nothing if it ever leaves the workspace. */

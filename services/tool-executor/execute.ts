@@ -14,6 +14,8 @@ import type { Output, Tool, ToolContext } from './tool.ts';
 
 /** Of a longer output, the model sees both ends. */
 const DIGEST_CHARACTERS = 6000;
+/** The same, where the step says `keep_raw`. */
+const KEPT_CHARACTERS = 200_000;
 /** A sandbox stops a command on time and keeps its output. This is how much later the executor stops any tool. */
 const GRACE_MS = 2000;
 
@@ -21,7 +23,7 @@ export interface Executor {
   tools: Tool[];
   config: Config;
   workbench: Workbench;
-  stepsOf(task: string): Promise<StepRecord[]>;
+  stepsOf(task: string, attempt: number): Promise<StepRecord[]>;
 }
 
 /** Runs one step: validation, the time limit, the commit and the digest are done here, once for all tools. */
@@ -40,13 +42,21 @@ export async function execute(
     if (!tool) throw new StepError('tool_failed', `This executor has no tool named ${request.step?.tool}.`);
     const args = await argumentsFor(tool, request, workbench.blobs);
     const timeoutMs = (tool.seconds?.(config) ?? present(spec.limits, 'the limits').stepSeconds) * 1000;
-    const context = { files, spec, config, workbench, timeoutMs, signal: job.signal, steps: () => stepsOf(job.task) };
+    const context = {
+      files,
+      spec,
+      config,
+      workbench,
+      timeoutMs,
+      signal: job.signal,
+      steps: () => stepsOf(job.task, request.attempt),
+    };
     const preview = tool.effect === 'external' && (await awaitedApproval(tool, args, context, { ...request, ...job }));
     if (preview) return { ...result, preview };
     // This worker may have yet to run the task's setup, and that time is not the step's.
     if (tool.effect === 'workspace') await workbench.sandboxFor(spec, job.signal);
     const output = await runInTime(tool, args, context);
-    Object.assign(result, await digest(output, request.number, workbench));
+    Object.assign(result, await digest(output, request, workbench));
     if (tool.effect === 'workspace') Object.assign(result, await commit(before, files, spec));
   } catch (error) {
     if (!(error instanceof StepError)) throw error;
@@ -71,11 +81,12 @@ async function runInTime(tool: Tool, args: unknown, context: ToolContext): Promi
 
 async function digest(
   { text, excerpt, note = '', ...rest }: Output,
-  number: number,
+  { number, step }: ExecuteRequest,
   { blobs }: Workbench,
 ): Promise<Partial<StepResult>> {
-  const shown = excerpt ?? cutMiddle(text, DIGEST_CHARACTERS);
-  if (shown.length === text.length) return { ...rest, text, note };
+  const shown =
+    step?.keepRaw && text.length <= KEPT_CHARACTERS ? text : (excerpt ?? cutMiddle(text, DIGEST_CHARACTERS));
+  if (shown.length === text.length) return { ...rest, text, note: excerpt && excerpt.length < text.length ? '' : note };
   const hint = excerpt === undefined ? `Cut short. read_result {"step": ${number}} has all of it.` : '';
   return { ...rest, text: shown, whole: await blobs.put(text), note: `${note} ${hint}`.trim() };
 }

@@ -23,7 +23,8 @@ export function start(config: Config) {
       tools: BUILT_IN_TOOLS,
       config,
       workbench: await openWorkbench(config, resources),
-      stepsOf: async (id) => (await router.getReport({ id })).turns.flatMap(({ steps }) => steps),
+      stepsOf: async (id, index) =>
+        (await router.getReport({ id })).turns.flatMap(({ attempt, steps }) => (attempt === index ? steps : [])),
     };
     await router.announceTools(await describeToolSet(TOOL_SET, executor.tools, config, resources.blobs()));
 

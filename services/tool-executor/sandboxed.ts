@@ -35,7 +35,9 @@ async function collect(checkout: Checkout, mounted: string[], { files, workbench
   const isIgnored = touched.size > 0 ? await ignoreRules(files.snapshot, workbench.blobs) : () => false;
   const kept = [...touched].flatMap(([path, stats]) => {
     const kind = kindOf(stats);
-    return kind && (files.snapshot.get(path) || !(isIgnored(path) || mounted.includes(path))) ? { path, kind, size: stats.size } : [];
+    return kind && (files.snapshot.get(path) || !(isIgnored(path) || mounted.includes(path)))
+      ? { path, kind, size: stats.size }
+      : [];
   });
   const excess = sizeProblem(kept);
   if (excess) {

@@ -25,6 +25,8 @@ export interface Output {
   excerpt?: string;
   /** A remark for the model that is no part of the result. */
   note?: string;
+  /** The file whose content `text` shows. Once that file changes, the text leaves the prompt. */
+  shows?: string;
   /** What references to this step receive in place of `text`. */
   data?: Record<string, unknown>;
   /** A command that joins the task's `setup` from now on. */
@@ -49,7 +51,8 @@ export interface ExternalTool<Schema extends z.ZodType = z.ZodType> extends Desc
   preview(args: z.output<Schema>, context: ToolContext): Promise<string>;
 }
 
-export type Tool<Schema extends z.ZodType = z.ZodType> = (Described<Schema> & { effect: 'read' | 'workspace' }) | ExternalTool<Schema>;
+export type Tool<Schema extends z.ZodType = z.ZodType> =
+  (Described<Schema> & { effect: 'read' | 'workspace' }) | ExternalTool<Schema>;
 
 /** Infers a tool's argument type from its schema. */
 export const defineTool = <Schema extends z.ZodType>(tool: Tool<Schema>): Tool<Schema> => tool;

@@ -26,12 +26,16 @@ test('bytes that are not UTF-8 survive', () => {
 test('an ambiguous, empty or absent text is refused with what the model needs', () => {
   assert.throws(() => edit('aaa', 'aa', ''), /occurs 2 times, on lines 1, 1/);
   assert.throws(() => edit('a', '', 'b'), /"old" is empty/);
-  assert.throws(() => edit('x = 1\n\tif total > 10:\n\t\treturn 0\ny = 2\n', '  if total > 1O:\n    return 0', ''), /from line 2:\n\tif total > 10:\n\t\treturn 0$/);
+  assert.throws(
+    () => edit('x = 1\n\tif total > 10:\n\t\treturn 0\ny = 2\n', '  if total > 1O:\n    return 0', ''),
+    /from line 2:\n\tif total > 10:\n\t\treturn 0$/,
+  );
 });
 
 test('an edit changes nothing outside its match', () => {
   const random = seeded(7);
-  const noise = () => Array.from({ length: random.below(12) }, () => random.pick(['a', 'é', '😀', '\n', '\r\n', '\r', ' '])).join('');
+  const noise = () =>
+    Array.from({ length: random.below(12) }, () => random.pick(['a', 'é', '😀', '\n', '\r\n', '\r', ' '])).join('');
   for (let round = 0; round < 2000; round++) {
     const [before, middle, after] = [noise(), noise(), noise()];
     assert.equal(String(edit(`${before}<${middle}>${after}`, `<${middle}>`, '[]')), `${before}[]${after}`);

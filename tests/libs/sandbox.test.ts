@@ -11,27 +11,44 @@ import { eventually, processesWith } from '../support/processes.ts';
 
 const home = folder({ 'config.yaml': 'sandbox: { memoryMb: 256, processes: 32 }' });
 const sandbox = bubblewrap(loadConfig({ CHELA_HOME: home }));
-const run = (argv, more = {}) => sandbox.run({ argv, dir: folder(), host: undefined, timeoutMs: 60_000, signal: new AbortController().signal, ...more });
+const run = (argv, more = {}) =>
+  sandbox.run({
+    argv,
+    dir: folder(),
+    host: undefined,
+    timeoutMs: 60_000,
+    signal: new AbortController().signal,
+    ...more,
+  });
 const sh = (script, more) => run(['sh', '-c', script], more);
 const withPath = (path) => ({ host: { root: '/workspace', dependencies: [], env: { PATH: `${path}:/usr/bin:/bin` } } });
 
 test('only the workspace keeps what is written', async () => {
   const dir = folder();
-  const { output } = await sh('echo kept > file; for place in / /usr /etc /dev; do touch $place/x 2>/dev/null && echo $place; done; touch /tmp/x', { dir });
+  const { output } = await sh(
+    'echo kept > file; for place in / /usr /etc /dev; do touch $place/x 2>/dev/null && echo $place; done; touch /tmp/x',
+    { dir },
+  );
   assert.deepEqual([output, read(dir, 'file')], ['', 'kept\n']);
   assert.notEqual((await sh('test -e /tmp/x')).code, 0);
 });
 
 test("the host's files, variables and processes are out of sight", async () => {
   process.env.PLANTED_SECRET = 'planted';
-  const { output } = await sh(`cat ${folder({ secret: 'planted' })}/secret ${home}/secrets/*; env; cat /proc/*/environ; test -e /proc/${process.pid} && echo planted`);
+  const { output } = await sh(
+    `cat ${folder({ secret: 'planted' })}/secret ${home}/secrets/*; env; cat /proc/*/environ; test -e /proc/${process.pid} && echo planted`,
+  );
   assert.doesNotMatch(output, /planted|chela_[\da-f]{8}/);
 });
 
 test('a port on the host cannot be reached', async () => {
   await using server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
-  const { output } = await run(['python3', '-c', `import socket; socket.create_connection(("127.0.0.1", ${server.address().port}))`]);
+  const { output } = await run([
+    'python3',
+    '-c',
+    `import socket; socket.create_connection(("127.0.0.1", ${server.address().port}))`,
+  ]);
   assert.match(output, /ConnectionRefusedError/);
 });
 
@@ -47,7 +64,11 @@ test('a command returns when it exits, whatever it left in the background', asyn
 });
 
 test('there is no terminal and no input', async () => {
-  assert.equal((await sh('test -t 1 || echo no terminal; read answer || echo no input; (: </dev/tty) 2>/dev/null || echo no tty')).output, 'no terminal\nno input\nno tty\n');
+  assert.equal(
+    (await sh('test -t 1 || echo no terminal; read answer || echo no input; (: </dev/tty) 2>/dev/null || echo no tty'))
+      .output,
+    'no terminal\nno input\nno tty\n',
+  );
 });
 
 test('endless output is cut to its ends, and the time limit still holds', async () => {
@@ -77,11 +98,18 @@ test('a missing program is an exit code, not a missing sandbox', async () => {
 });
 
 test("a version manager's programs work, read-only, without the files beside them", async () => {
-  const user = folder({ '.nvm/v24/lib/node_modules/npm/cli': '#!/bin/sh\necho from nvm', '.nvm/v24/token': 'planted', '.npmrc': 'planted' });
+  const user = folder({
+    '.nvm/v24/lib/node_modules/npm/cli': '#!/bin/sh\necho from nvm',
+    '.nvm/v24/token': 'planted',
+    '.npmrc': 'planted',
+  });
   chmodSync(`${user}/.nvm/v24/lib/node_modules/npm/cli`, 0o755);
   mkdirSync(`${user}/.nvm/v24/bin`);
   symlinkSync('../lib/node_modules/npm/cli', `${user}/.nvm/v24/bin/npm`);
-  const { output } = await sh(`npm; cat ${user}/.npmrc ${user}/.nvm/v24/token; touch ${user}/.nvm/v24/bin/x`, withPath(`${user}/.nvm/v24/bin`));
+  const { output } = await sh(
+    `npm; cat ${user}/.npmrc ${user}/.nvm/v24/token; touch ${user}/.nvm/v24/bin/x`,
+    withPath(`${user}/.nvm/v24/bin`),
+  );
   assert.match(output, /^from nvm\n[\s\S]*Read-only/);
   assert.doesNotMatch(output, /planted/);
 });
@@ -89,7 +117,9 @@ test("a version manager's programs work, read-only, without the files beside the
 test('a virtual environment works', async () => {
   const venv = `${folder()}/env`;
   execFileSync('python3', ['-m', 'venv', '--without-pip', venv]);
-  const packages = execFileSync(`${venv}/bin/python`, ['-c', 'import site; print(site.getsitepackages()[0])'], { encoding: 'utf8' }).trim();
+  const packages = execFileSync(`${venv}/bin/python`, ['-c', 'import site; print(site.getsitepackages()[0])'], {
+    encoding: 'utf8',
+  }).trim();
   writeFiles(packages, { 'only_here.py': 'print("from the venv")' });
   assert.equal((await run(['python', '-c', 'import only_here'], withPath(`${venv}/bin`))).output, 'from the venv\n');
 });

@@ -19,7 +19,13 @@ test('a task with checks runs them before any model call, and succeeds on a pass
   story.stepEnds(1, { snapshot: 's1' });
   assert.equal(story.commands[0].request.snapshot, 's1');
   story.verifierSays('passed');
-  assert.partialDeepStrictEqual(story.task, { state: 'succeeded', verified: true, rounds: 1, snapshot: 's1', usage: USAGE });
+  assert.partialDeepStrictEqual(story.task, {
+    state: 'succeeded',
+    verified: true,
+    rounds: 1,
+    snapshot: 's1',
+    usage: USAGE,
+  });
 });
 
 test('a task without checks succeeds unverified', () => {
@@ -45,7 +51,10 @@ test('a passing verdict on another snapshot is no pass', () => {
 test('an executor cannot answer for the verifier', () => {
   const story = afterBaseline();
   story.modelPlans([], true);
-  assert.deepEqual(story.answer({ ...story.commands[0], queue: 'tools-builtin', kind: 'step' }, StepResult.create()), []);
+  assert.deepEqual(
+    story.answer({ ...story.commands[0], queue: 'tools-builtin', kind: 'step' }, StepResult.create()),
+    [],
+  );
 });
 
 test('a task that runs out of rounds hands over its best snapshot and what still fails', () => {
@@ -55,7 +64,11 @@ test('a task that runs out of rounds hands over its best snapshot and what still
     story.stepEnds(index + 1, { snapshot: `s${problems}` });
     story.verifierSays('failed', problems);
   }
-  assert.partialDeepStrictEqual(story.task, { state: 'failed', snapshot: 's2', failure: { kind: 'verification_failed' } });
+  assert.partialDeepStrictEqual(story.task, {
+    state: 'failed',
+    snapshot: 's2',
+    failure: { kind: 'verification_failed' },
+  });
   assert.match(story.task.failure.message, /3 rounds.*check: 2 failed/);
 });
 
@@ -68,7 +81,13 @@ test('reads run together, and a writer waits for all before it and holds up all 
   story.stepEnds(1);
   assert.deepEqual(story.awaited, [3]);
   story.stepEnds(3, { snapshot: 's1' });
-  assert.deepEqual(story.commands.map(({ request }) => [request.number, request.snapshot]), [[4, 's1'], [5, 's1']]);
+  assert.deepEqual(
+    story.commands.map(({ request }) => [request.number, request.snapshot]),
+    [
+      [4, 's1'],
+      [5, 's1'],
+    ],
+  );
 });
 
 test('a step waits for the result that it refers to, and receives it, also from an earlier plan', () => {
@@ -86,7 +105,10 @@ test('a failed step skips later writers and its dependants, and goes back to the
   story.modelPlans([step('read', 'a'), step('write'), step('read', '', { x: { $from: 'a' } }), step('read')], true);
   story.stepEnds(1, FAILED);
   story.stepEnds(4);
-  assert.deepEqual(story.state.turns[0].steps.map(({ status }) => status), ['failed', 'skipped', 'skipped', 'succeeded']);
+  assert.deepEqual(
+    story.state.attempts[0].turns[0].steps.map(({ status }) => status),
+    ['failed', 'skipped', 'skipped', 'succeeded'],
+  );
   assert.deepEqual([story.awaited, story.task.rounds], [['plan'], 0]);
 });
 
@@ -98,7 +120,12 @@ test('a plan with an unknown tool or reference is rejected whole, three times at
   story.modelSays(callFailed('invalid_plan', {}, USAGE));
   assert.deepEqual(story.awaited, ['plan']);
   story.modelPlans([step('constructor')]);
-  assert.partialDeepStrictEqual(story.task, { state: 'failed', steps: 0, failure: { kind: 'invalid_plan' }, usage: { modelCalls: 4 } });
+  assert.partialDeepStrictEqual(story.task, {
+    state: 'failed',
+    steps: 0,
+    failure: { kind: 'invalid_plan' },
+    usage: { modelCalls: 4 },
+  });
 });
 
 test('bad arguments come back a bounded number of times', () => {
@@ -115,7 +142,10 @@ test('a saved plan runs with no model, and stops when it fails unless it may rep
     const story = afterBaseline({ plan: { steps: [step('write')], done: true }, replan });
     story.stepEnds(1, { snapshot: 's1' });
     story.verifierSays('failed');
-    assert.deepEqual([story.awaited, story.task.failure?.kind], replan ? [['plan'], undefined] : [[], 'verification_failed']);
+    assert.deepEqual(
+      [story.awaited, story.task.failure?.kind],
+      replan ? [['plan'], undefined] : [[], 'verification_failed'],
+    );
   }
 });
 
@@ -123,8 +153,11 @@ test('retrying a saved plan runs what was left of it', () => {
   const story = given({ plan: { steps: [step('write', 'a'), step('write', 'b'), step('write', 'c')], done: true } });
   story.stepEnds(1);
   story.stepEnds(2, FAILED);
-  story.when({ type: 'retry' });
-  assert.deepEqual(story.state.turns.at(-1).steps.map((record) => record.step.id), ['b', 'c']);
+  story.when({ type: 'retry', models: story.state.models });
+  assert.deepEqual(
+    story.state.attempts[0].turns.at(-1).steps.map((record) => record.step.id),
+    ['b', 'c'],
+  );
 });
 
 test('the model can give up', () => {
@@ -151,7 +184,7 @@ test('a task ends at its deadline, and a retry grants its limits afresh', () => 
   assert.equal(story.task.state, 'running');
   story.later(1);
   assert.equal(story.task.failure.kind, 'timeout');
-  story.when({ type: 'retry' });
+  story.when({ type: 'retry', models: story.state.models });
   assert.deepEqual(story.awaited, ['plan']);
 });
 

@@ -19,11 +19,18 @@ function createWorkers(random) {
   let unique = 0;
 
   function plan(id, { reserved }) {
-    const usage = { modelCalls: 1, inputTokens: random.below(reserved.inputTokens), outputTokens: random.below(reserved.outputTokens) };
+    const usage = {
+      modelCalls: 1,
+      inputTokens: random.below(reserved.inputTokens),
+      outputTokens: random.below(reserved.outputTokens),
+    };
     truth[id].calls++;
     truth[id].tokens += tokensOf(usage);
-    if (random.chance(0.15)) return callFailed(random.pick(['invalid_plan', 'rate_limited', 'model_error']), { transient: true }, usage);
-    const steps = Array.from({ length: random.below(4) }, () => step(random.pick(['read', 'read', 'write', 'write', 'send']), '', { id, n: unique++ }));
+    if (random.chance(0.15))
+      return callFailed(random.pick(['invalid_plan', 'rate_limited', 'model_error']), { transient: true }, usage);
+    const steps = Array.from({ length: random.below(4) }, () =>
+      step(random.pick(['read', 'read', 'write', 'write', 'send']), '', { id, n: unique++ }),
+    );
     return planned({ steps, done: steps.length === 0 || random.chance(0.5) }, usage);
   }
 
@@ -41,7 +48,8 @@ function createWorkers(random) {
   async function work(id, { kind, request, seq }, repeated) {
     if (kind === 'step') return execute(id, request, seq, repeated);
     if (kind === 'plan') {
-      for (const record of request.turns.flatMap(({ steps }) => steps)) assert.equal(record.step.arguments.id, id, "another task's history");
+      for (const record of request.turns.flatMap(({ steps }) => steps))
+        assert.equal(record.step.arguments.id, id, "another task's history");
       return repeated ? callFailed('model_error', { transient: true }) : plan(id, request);
     }
     const passes = !request.baseline && random.chance(0.4);
@@ -57,20 +65,29 @@ function checkInvariants(events, truth) {
     const { $case, value } = event.fact;
     assert.equal(event.seq, index + 1);
     assert.ok(!state?.ended, 'nothing happens after the end');
+    const attempt = state?.attempts[event.attempt];
     // One result for each command: each closes work that was open, and a step builds on the latest snapshot.
-    if (['planned', 'verified', 'previewed'].includes($case)) assert.equal(state.open.length, 1);
-    if ($case === 'stepFinished') assert.ok(state.waiting || state.open.some(({ number }) => number === value.number));
-    if (value.result?.snapshot) assert.equal(value.result.snapshot.replace(/\+\d+$/, ''), state.snapshot);
-    if ($case === 'approved') assert.equal(value.digest, state.waiting.preview.digest);
+    if (['planned', 'verified', 'previewed'].includes($case)) assert.equal(attempt.open.length, 1);
+    if ($case === 'stepFinished')
+      assert.ok(attempt.waiting || attempt.open.some(({ number }) => number === value.number));
+    if (value.result?.snapshot) assert.equal(value.result.snapshot.replace(/\+\d+$/, ''), attempt.snapshot);
+    if ($case === 'approved') assert.equal(value.digest, attempt.waiting.preview.digest);
     state = evolve(state, event);
   }
   const task = taskOf(state);
   assert.ok(state.ended, 'an acknowledged task ends once the faults stop');
   assert.equal(new Set(truth.effects).size, truth.effects.length, 'no claim is acted on twice');
   for (const seq of truth.effects) assert.equal(events[seq - 1].fact.$case, 'approved');
-  if (task.state === 'succeeded') assert.ok(truth.passed.has(task.snapshot), 'success needs a passing verdict on the final snapshot');
-  assert.ok(truth.calls <= task.usage.modelCalls && task.usage.modelCalls <= state.limits.calls, 'every call is charged, within the limit');
-  assert.ok(truth.tokens <= tokensOf(task.usage) && tokensOf(task.usage) <= state.limits.tokens, 'every token is charged, within the limit');
+  if (task.state === 'succeeded')
+    assert.ok(truth.passed.has(task.snapshot), 'success needs a passing verdict on the final snapshot');
+  assert.ok(
+    truth.calls <= task.usage.modelCalls && task.usage.modelCalls <= state.limits.calls,
+    'every call is charged, within the limit',
+  );
+  assert.ok(
+    truth.tokens <= tokensOf(task.usage) && tokensOf(task.usage) <= state.limits.tokens,
+    'every token is charged, within the limit',
+  );
   return task;
 }
 
@@ -79,14 +96,29 @@ async function simulate(seed) {
   const { work, truth } = createWorkers(random);
   const world = createWorld(random, work);
   const stateOf = (id) => world.eventsOf(id).reduce(evolve, undefined);
-  for (const id of TASKS) world.insist(id, { type: 'submit', task: submission(id, { ...CHECKED, limits: { rounds: 3, calls: 12, tokens: 120_000 } }) });
+  const shared = { name: 'day', tokens: random.pick([100_000, 1_000_000]) };
+  for (const id of TASKS) {
+    const spec = {
+      ...CHECKED,
+      attempts: random.pick([1, 1, 3]),
+      budgets: [shared],
+      limits: { rounds: 3, calls: 12, tokens: 120_000 },
+    };
+    world.insist(id, { type: 'submit', task: submission(id, spec) });
+  }
 
   /** The sweeper and the people. */
   function prod(id) {
     const state = stateOf(id);
     if (!state || state.ended) return;
     if (world.faulty && random.chance(0.03)) world.insist(id, { type: 'cancel' });
-    else if (state.waiting) world.insist(id, random.chance(0.8) ? { type: 'approve', digest: state.waiting.preview.digest } : { type: 'reject', reason: '' });
+    else if (taskOf(state).approval)
+      world.insist(
+        id,
+        random.chance(0.8)
+          ? { type: 'approve', digest: taskOf(state).approval.digest }
+          : { type: 'reject', reason: '' },
+      );
     else world.insist(id, { type: 'tick' });
   }
 
@@ -101,18 +133,35 @@ async function simulate(seed) {
     }
   }
   assert.deepEqual(world.complaints, []);
-  return { faults: world.faults, tasks: TASKS.map((id) => checkInvariants(world.eventsOf(id), truth[id])), effects: TASKS.flatMap((id) => truth[id].effects) };
+  const tasks = TASKS.map((id) => checkInvariants(world.eventsOf(id), truth[id]));
+  const charged = tasks.reduce((sum, { usage }) => sum + tokensOf(usage), 0);
+  assert.ok(charged <= shared.tokens, 'a shared budget is never passed');
+  assert.deepEqual(
+    world.ledger.get('day') ?? 0,
+    charged && { spent: { tokens: charged, usd: 0 }, held: { tokens: 0, usd: 0 } },
+  );
+  return { faults: world.faults, tasks, effects: TASKS.flatMap((id) => truth[id].effects) };
 }
 
 test('the invariants hold while messages are lost, repeated and reordered, and routers and workers die', async (t) => {
   const runs = [];
   for (let seed = 1; seed <= SEEDS; seed++) {
-    runs.push(await simulate(seed).catch((cause) => Promise.reject(new Error(`Seed ${seed}: ${cause.message}`, { cause }))));
+    runs.push(
+      await simulate(seed).catch((cause) => Promise.reject(new Error(`Seed ${seed}: ${cause.message}`, { cause }))),
+    );
   }
-  const endings = Object.groupBy(runs.flatMap(({ tasks }) => tasks), ({ state, failure }) => failure?.kind ?? state);
+  const endings = Object.groupBy(
+    runs.flatMap(({ tasks }) => tasks),
+    ({ state, failure }) => failure?.kind ?? state,
+  );
   const faults = runs.reduce((sum, run) => sum + run.faults, 0);
-  t.diagnostic(`${faults} faults; ${Object.entries(endings).map(([ending, tasks]) => `${tasks.length} ${ending}`).join(', ')}`);
+  t.diagnostic(
+    `${faults} faults; ${Object.entries(endings)
+      .map(([ending, tasks]) => `${tasks.length} ${ending}`)
+      .join(', ')}`,
+  );
   // The invariants mean little unless the runs reach these.
-  for (const ending of ['succeeded', 'cancelled', 'verification_failed', 'budget_exceeded']) assert.ok(endings[ending], ending);
+  for (const ending of ['succeeded', 'cancelled', 'verification_failed', 'budget_exceeded'])
+    assert.ok(endings[ending], ending);
   assert.ok(faults > SEEDS * 10 && runs.some(({ effects }) => effects.length > 0));
 });

@@ -1,4 +1,5 @@
 import { DEFAULT_LIMITS } from '#libs/input/limits-schema';
+import { Submitted } from '#proto/events';
 import { Plan, StepResult } from '#proto/plan';
 import { PlanResponse } from '#proto/planner';
 import { TaskSpec } from '#proto/spec';
@@ -7,25 +8,29 @@ import { decide } from '../../services/router/core/decide.ts';
 import { evolve } from '../../services/router/core/evolve.ts';
 import { pending } from '../../services/router/core/pending.ts';
 import { taskOf } from '../../services/router/core/view.ts';
-import { Submitted } from '#proto/events';
 
 export const CHECKED = { accept: [{ check: { $case: 'command', value: { argv: ['true'] } } }] };
 
-export function submission(id, spec = {}) {
+export const MODEL = { name: 'main', windowTokens: 128_000, maxOutputTokens: 16_000 };
+
+export function submission(id, { models, ...spec } = {}) {
   return Submitted.create({
     id,
     spec: TaskSpec.create({ goal: 'goal', base: 'base', ...spec, limits: { ...DEFAULT_LIMITS, ...spec.limits } }),
     toolSets: [{ name: 'builtin', definitions: '', effects: { read: 'read', write: 'workspace', send: 'external' } }],
+    models: { primary: MODEL, instructionTokens: 400, ...models },
     traceparent: `00-${'1'.repeat(32)}-${'2'.repeat(16)}-01`,
   });
 }
 
 export const step = (tool, id = '', args = {}) => ({ tool, id, arguments: args });
 export const USAGE = { modelCalls: 1, inputTokens: 100, outputTokens: 10 };
-export const planned = (plan, usage = USAGE) => PlanResponse.create({ outcome: { $case: 'plan', value: Plan.create(plan) }, usage });
+export const planned = (plan, usage = USAGE) =>
+  PlanResponse.create({ outcome: { $case: 'plan', value: Plan.create(plan) }, usage });
 export const callFailed = (kind, more = {}, usage = undefined) =>
   PlanResponse.create({ outcome: { $case: 'failed', value: { failure: { kind, message: kind }, ...more } }, usage });
-export const verdict = (outcome, snapshot, problems = 1) => Verdict.create({ outcome, snapshot, checks: [{ name: 'check', outcome, summary: `${problems} failed`, problems }] });
+export const verdict = (outcome, snapshot, problems = 1) =>
+  Verdict.create({ outcome, snapshot, checks: [{ name: 'check', outcome, summary: `${problems} failed`, problems }] });
 
 /** One task, driven through the pure core by hand. */
 export function given(spec = {}) {
@@ -42,15 +47,23 @@ export function given(spec = {}) {
     get awaited() {
       return story.commands.map(({ kind, request }) => (kind === 'step' ? request.number : kind));
     },
-    when(input) {
-      const events = decide(story.state, input, story.nowMs);
+    when(input, balances = []) {
+      const events = decide(story.state, input, story.nowMs, balances);
       story.state = events.reduce(evolve, story.state);
       return events;
     },
     answer: ({ queue, seq, kind }, value) => story.when({ type: 'result', queue, seq, result: { kind, value } }),
-    modelSays: (response) => story.answer(story.commands.find(({ kind }) => kind === 'plan'), response),
+    modelSays: (response) =>
+      story.answer(
+        story.commands.find(({ kind }) => kind === 'plan'),
+        response,
+      ),
     modelPlans: (steps, done = false) => story.modelSays(planned({ steps, done })),
-    stepEnds: (number, result = {}) => story.answer(story.commands.find(({ request }) => request.number === number), StepResult.create(result)),
+    stepEnds: (number, result = {}) =>
+      story.answer(
+        story.commands.find(({ request }) => request.number === number),
+        StepResult.create(result),
+      ),
     verifierSays(outcome, problems = 1) {
       const command = story.commands.find(({ kind }) => kind === 'verify');
       return story.answer(command, verdict(outcome, command.request.snapshot, problems));

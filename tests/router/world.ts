@@ -1,6 +1,7 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { UserError } from '#libs/errors';
 import { Event } from '#proto/events';
+import { admit, book, movesBudgets } from '../../services/router/ledger.ts';
 import { createTasks } from '../../services/router/tasks.ts';
 
 /**
@@ -9,9 +10,10 @@ import { createTasks } from '../../services/router/tasks.ts';
  */
 export function createWorld(random, work) {
   const logs = new Map();
+  const ledger = new Map();
   const queued = new Map();
   const actions = [];
-  const world = { nowMs: 0, faulty: true, faults: 0, logs, complaints: [] };
+  const world = { nowMs: 0, faulty: true, faults: 0, ledger, complaints: [] };
 
   const later = (action) => actions.push(action);
   const fault = (probability) => world.faulty && random.chance(probability) && ++world.faults > 0;
@@ -30,15 +32,20 @@ export function createWorld(random, work) {
     const router = { dead: false };
     router.tasks = createTasks({
       nowMs: () => world.nowMs,
-      read: (id, afterSeq) => database(router, () => (logs.get(id) ?? []).slice(afterSeq).map((bytes) => Event.decode(bytes))),
-      append: ({ events, state }) =>
+      read: (id, afterSeq) =>
+        database(router, () => (logs.get(id) ?? []).slice(afterSeq).map((bytes) => Event.decode(bytes))),
+      append: (append) =>
         database(router, () => {
+          const { events, state } = append;
           const log = logs.get(state.id) ?? [];
-          if (log.length !== events[0].seq - 1) return false;
+          const refusal = movesBudgets(append) && admit(ledger, [append]).get(append);
+          if (refusal || log.length !== events[0].seq - 1) return refusal || 'outdated';
+          if (movesBudgets(append)) book(ledger, append);
           logs.set(state.id, [...log, ...events.map((event) => Event.encode(event).finish())]);
-          return true;
+          return 'committed';
         }),
-      send: (state, command, resent) => fault(0.05) || later(() => enqueue({ task: state.id, command, resent, deliveries: 0 })),
+      send: (state, command, resent) =>
+        fault(0.05) || later(() => enqueue({ task: state.id, command, resent, deliveries: 0 })),
       committed() {},
       log: (message, error) => world.complaints.push([message, error]),
     });
@@ -76,7 +83,9 @@ export function createWorld(random, work) {
         const retry = () => router.callers.delete(retry) && later(attempt);
         const answer = (outcome) => router.callers.delete(retry) && resolve(outcome);
         router.callers = (router.callers ?? new Set()).add(retry);
-        router.tasks.apply(id, input).then(answer, (error) => (error.refusal === 'unavailable' ? retry() : answer(error)));
+        router.tasks
+          .apply(id, input)
+          .then(answer, (error) => (error.refusal === 'unavailable' ? retry() : answer(error)));
       };
       later(attempt);
     });

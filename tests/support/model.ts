@@ -21,7 +21,11 @@ export async function startModel() {
     const body = await json(request);
     if (request.headers.authorization !== `Bearer ${MODEL_KEY}`) {
       response.writeHead(401, { 'content-type': 'application/json' });
-      return response.end(JSON.stringify({ error: { message: `Incorrect API key: ${request.headers.authorization}`, code: 'invalid_api_key' } }));
+      return response.end(
+        JSON.stringify({
+          error: { message: `Incorrect API key: ${request.headers.authorization}`, code: 'invalid_api_key' },
+        }),
+      );
     }
     const prompt = body.messages.map(({ content }) => content).join('\n');
     const script = scripts.get(/goal-\d+\b/.exec(prompt)?.[0]) ?? { answers: [say('OK')], calls: [] };
@@ -34,7 +38,10 @@ export async function startModel() {
 
     const message = { role: 'assistant', content: typeof answer === 'string' ? answer : JSON.stringify(answer) };
     const choices = [{ index: 0, [body.stream ? 'delta' : 'message']: message, finish_reason: 'stop' }];
-    const completion = JSON.stringify({ choices, usage: { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 } });
+    const completion = JSON.stringify({
+      choices,
+      usage: { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 },
+    });
     response.writeHead(200, { 'content-type': body.stream ? 'text/event-stream' : 'application/json' });
     response.end(body.stream ? `data: ${completion}\n\ndata: [DONE]\n\n` : completion);
   }
@@ -42,7 +49,11 @@ export async function startModel() {
   const server = createServer((request, response) => respond(request, response).catch(() => response.destroy()));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
-    env: { OPENAI_BASE_URL: `http://127.0.0.1:${server.address().port}/v1`, OPENAI_API_KEY: MODEL_KEY, CHELA_MODEL: 'scripted' },
+    env: {
+      OPENAI_BASE_URL: `http://127.0.0.1:${server.address().port}/v1`,
+      OPENAI_API_KEY: MODEL_KEY,
+      CHELA_MODEL: 'scripted',
+    },
     /** Returns the goal that selects these answers, and the calls made for it. The last answer repeats. */
     script(...answers) {
       const script = { goal: `goal-${scripts.size + 1}`, answers, calls: [] };

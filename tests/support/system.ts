@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { after } from 'node:test';
 import { packaged } from '#libs/package-root';
+import { Report } from '#proto/task';
 import { readAddress } from '../../cli/stack/address.ts';
 import { folder } from './folders.ts';
 import { startModel } from './model.ts';
@@ -13,17 +14,24 @@ const inherited = Object.fromEntries(Object.entries(process.env).filter(([name])
 
 /** Starts the built CLI, as a user would. */
 export function launch(args, env, cwd = '/') {
-  const child = spawn(packaged('chela'), args, { env: { ...inherited, ...env }, cwd, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawn(packaged('chela'), args, {
+    env: { ...inherited, ...env },
+    cwd,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   const run = { child, stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (run.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (run.stderr += text));
   run.ended = once(child, 'close').then(([code]) => ({ code, stdout: run.stdout, stderr: run.stderr }));
   run.stop = (signal = 'SIGTERM') => child.kill(signal) && run.ended;
   run.says = (pattern) =>
-    eventually(() => {
-      assert.ok(child.exitCode === null || pattern.test(run.stderr), run.stderr);
-      return pattern.exec(run.stderr);
-    }, `${args.join(' ')} says ${pattern}`);
+    eventually(
+      () => {
+        assert.ok(child.exitCode === null || pattern.test(run.stderr), run.stderr);
+        return pattern.exec(run.stderr);
+      },
+      `${args.join(' ')} says ${pattern}`,
+    );
   return run;
 }
 
@@ -33,7 +41,11 @@ export function clientsOf(env) {
   async function http(method, path, body, headers = {}) {
     const { url, token } = readAddress(env.CHELA_HOME);
     const text = typeof body === 'object' ? JSON.stringify(body) : body;
-    const response = await fetch(url + path, { method, body: text, headers: { authorization: `Bearer ${token}`, ...headers } });
+    const response = await fetch(url + path, {
+      method,
+      body: text,
+      headers: { authorization: `Bearer ${token}`, ...headers },
+    });
     const isJson = response.headers.get('content-type')?.includes('json');
     return { status: response.status, body: await (isJson ? response.json() : response.text()) };
   }
@@ -50,10 +62,15 @@ export function clientsOf(env) {
     get,
     post,
     submit: (task) => post('/v1/tasks?wait=120', task),
-    stepsOf: async ({ id }) => (await get(`/v1/tasks/${id}/report`)).turns.flatMap(({ steps }) => steps),
+    stepsOf: async ({ id }) => Report.fromJSON(await get(`/v1/tasks/${id}/report`)).turns.flatMap(({ steps }) => steps),
     /** `chela run --json` on a task file with these keys. */
     async run(task, ...options) {
-      const result = await chela('run', `${folder({ 'task.json': JSON.stringify(task) })}/task.json`, '--json', ...options);
+      const result = await chela(
+        'run',
+        `${folder({ 'task.json': JSON.stringify(task) })}/task.json`,
+        '--json',
+        ...options,
+      );
       assert.ok(result.stdout, result.stderr);
       return { ...result, task: JSON.parse(result.stdout) };
     },

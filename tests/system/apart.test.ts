@@ -3,6 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { after, test } from 'node:test';
 import { readYaml } from '#libs/input/yaml';
 import { packaged } from '#libs/package-root';
+import { tokensOf } from '#libs/usage';
 import { startNats } from '../../cli/stack/nats.ts';
 import { startPostgres } from '../../cli/stack/postgres.ts';
 import { startCollector } from '../support/collector.ts';
@@ -13,7 +14,12 @@ import { clientsOf, launch, startSystem } from '../support/system.ts';
 
 const servers = folder();
 mkdirSync(`${servers}/logs`);
-let [postgres, nats, model, collector] = await Promise.all([startPostgres(servers), startNats(servers), startModel(), startCollector()]);
+let [postgres, nats, model, collector] = await Promise.all([
+  startPostgres(servers),
+  startNats(servers),
+  startModel(),
+  startCollector(),
+]);
 const shared = { CHELA_NATS_URL: nats.url, CHELA_SERVICE_TOKEN: 'between-services', ...collector.env };
 const running = [];
 
@@ -36,32 +42,60 @@ const database = { CHELA_DATABASE_URL: postgres.url };
 shared.CHELA_MEMORY_ADDRESS = (await serve('memory', database, ANY_PORT)).address;
 const router = await serve('router', database, ANY_PORT);
 shared.CHELA_ROUTER_ADDRESS = router.address;
-const [gateway, , , ...executors] = await Promise.all([serve('gateway', {}, ANY_PORT), serve('planner', model.env), serve('verifier'), serve('tool-executor'), serve('tool-executor')]);
+const [gateway, , , ...executors] = await Promise.all([
+  serve('gateway', {}, ANY_PORT),
+  serve('planner', { ...model.env, CHELA_MODEL_WINDOW: '16000' }),
+  serve('verifier'),
+  serve('tool-executor'),
+  serve('tool-executor'),
+]);
 const apart = clientsOf({ CHELA_HOME: gateway.CHELA_HOME });
 const together = await startSystem({ env: collector.env });
 
 const SERVICES = ['gateway', 'memory', 'planner', 'router', 'tool-executor', 'verifier'];
 
-for (const [name, system, { script }] of [['seven processes', apart, model], ['one process', together, together.model]]) {
+for (const [name, system, { script }] of [
+  ['seven processes', apart, model],
+  ['one process', together, together.model],
+]) {
   test(`the example passes in ${name}, and its spans form one trace`, async () => {
     const { plan, ...example } = readYaml(packaged('examples/order-amount/saved-plan.yaml'));
     const { goal } = script(look(use('read_file', { path: 'order/amount.py' })), finish(...plan.steps));
-    const { task, stderr } = await system.run({ ...example, goal, workspace: packaged('examples/order-amount/project') });
+    const { task, stderr } = await system.run({
+      ...example,
+      goal,
+      workspace: packaged('examples/order-amount/project'),
+    });
     assert.equal(task.verified, true, stderr);
 
-    const expected = ['invoke_agent chela', 'baseline', 'round 1', 'chat scripted', 'execute_tool read_file', 'execute_tool write_file'];
+    const expected = [
+      'invoke_agent chela',
+      'baseline',
+      'round 1',
+      'chat scripted',
+      'execute_tool read_file',
+      'execute_tool write_file',
+    ];
     const spans = await eventually(() => {
       const arrived = collector.spansOf(task);
       const roots = arrived.filter(({ parentSpanId }) => !arrived.some(({ spanId }) => spanId === parentSpanId));
-      const isComplete = expected.every((spanName) => arrived.some((span) => span.name === spanName)) && SERVICES.every((service) => arrived.some((span) => span.service === service));
+      const isComplete =
+        expected.every((spanName) => arrived.some((span) => span.name === spanName)) &&
+        SERVICES.every((service) => arrived.some((span) => span.service === service));
       return isComplete && roots.length === 1 && roots[0].service === 'gateway' && arrived;
     }, 'one tree of spans from all six services');
-    assert.partialDeepStrictEqual(spans.find((span) => span.name === 'chat scripted'), { service: 'planner', attributes: { 'gen_ai.usage.input_tokens': 100 } });
+    assert.partialDeepStrictEqual(
+      spans.find((span) => span.name === 'chat scripted'),
+      { service: 'planner', attributes: { 'gen_ai.usage.input_tokens': 100 } },
+    );
   });
 }
 
 const sleeper = (seconds) => use('run_command', { argv: ['python3', '-c', `import time; time.sleep(${seconds})`] });
-const sandboxesOf = ({ child }, seconds) => descendantsOf(child.pid).filter(({ command, parent }) => parent === child.pid && command.includes(`sleep(${seconds})`));
+const sandboxesOf = ({ child }, seconds) =>
+  descendantsOf(child.pid).filter(
+    ({ command, parent }) => parent === child.pid && command.includes(`sleep(${seconds})`),
+  );
 
 test('a step that outlasts its lease runs once', async () => {
   const seen = new Set();
@@ -92,4 +126,23 @@ test('a task survives the loss of the router and of all that NATS held', async (
   nats = await startNats(servers, Number(new URL(nats.url).port));
   await serve('router', database);
   assert.partialDeepStrictEqual(await apart.get(`/v1/tasks/${id}?wait=120`), { state: 'succeeded', reply: 'survived' });
+});
+
+test('a daily budget holds under load on two routers, and is used almost to its end', async () => {
+  const DAY = 20_000;
+  const CHELA_CONFIG = `${folder({ 'config.yaml': `budgets: { day: { tokens: ${DAY} } }` })}/config.yaml`;
+  const second = await serve('router', database, ANY_PORT);
+  const gateways = await Promise.all(
+    [router, second].map(({ address }) => serve('gateway', { CHELA_CONFIG, CHELA_ROUTER_ADDRESS: address }, ANY_PORT)),
+  );
+  const { goal, calls } = model.script(() => look(use('read_file', { path: `absent-${calls.length}` })));
+
+  const submitters = gateways.map(({ CHELA_HOME }) => clientsOf({ CHELA_HOME }));
+  const tasks = await Promise.all(Array.from({ length: 24 }, (_, index) => submitters[index % 2].submit({ goal })));
+  assert.deepEqual(new Set(tasks.map(({ failure }) => failure.kind)), new Set(['budget_exceeded']));
+  const charged = tasks.reduce((sum, { usage }) => sum + tokensOf(usage), 0);
+  assert.ok(
+    calls.length * 110 <= charged && charged <= DAY && charged > 0.8 * DAY,
+    `${calls.length} calls, ${charged} tokens`,
+  );
 });

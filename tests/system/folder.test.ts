@@ -18,18 +18,34 @@ async function runPlan(workspace, steps, ...options) {
 }
 
 test('a dirty repository travels whole, and its .git stays byte for byte with no hook run', async () => {
-  const dir = repository({ 'staged.txt': '1', 'unstaged.txt': '1', 'gone.txt': '1', '.gitignore': '*.log\n', '.gitattributes': '* text eol=crlf\n' });
+  const dir = repository({
+    'staged.txt': '1',
+    'unstaged.txt': '1',
+    'gone.txt': '1',
+    '.gitignore': '*.log\n',
+    '.gitattributes': '* text eol=crlf\n',
+  });
   git(dir, 'submodule', 'add', repository({ 'inner.txt': 'sub\n' }), 'module');
   writeFiles(dir, { 'staged.txt': '2', 'forced.log': 'tracked' });
   git(dir, 'add', '-f', 'staged.txt', 'forced.log');
   rmSync(`${dir}/gone.txt`);
-  writeFiles(dir, { 'unstaged.txt': 'a\nb\r\n', 'ünï/日本 語.txt': 'x', 'binary.bin': Buffer.from([0, 255, 13, 10]), 'run.sh': '', 'noise.log': '', 'nested/n.txt': 'n' });
+  writeFiles(dir, {
+    'unstaged.txt': 'a\nb\r\n',
+    'ünï/日本 語.txt': 'x',
+    'binary.bin': Buffer.from([0, 255, 13, 10]),
+    'run.sh': '',
+    'noise.log': '',
+    'nested/n.txt': 'n',
+  });
   git(`${dir}/nested`, 'init');
   chmodSync(`${dir}/run.sh`, 0o755);
   symlinkSync('run.sh', `${dir}/link`);
   const tripped = `${folder()}/tripped`;
   for (const hook of ['post-commit', 'post-checkout', 'post-index-change', 'monitor']) {
-    chmodSync(`${writeFiles(dir, { [`.git/hooks/${hook}`]: `#!/bin/sh\ntouch ${tripped}\n` })}/.git/hooks/${hook}`, 0o755);
+    chmodSync(
+      `${writeFiles(dir, { [`.git/hooks/${hook}`]: `#!/bin/sh\ntouch ${tripped}\n` })}/.git/hooks/${hook}`,
+      0o755,
+    );
   }
   git(dir, 'config', 'core.fsmonitor', '.git/hooks/monitor');
   const before = contentsOf(dir);
@@ -38,33 +54,61 @@ test('a dirty repository travels whole, and its .git stays byte for byte with no
   await runPlan(dir, [sh('true'), write('new.txt', 'new\n')], '--out', out, '--apply');
   const expected = { ...before, 'new.txt': contentsOf(out)['new.txt'] };
   assert.deepEqual(contentsOf(dir), expected);
-  assert.deepEqual(contentsOf(out), Object.fromEntries(Object.entries(expected).filter(([path]) => !/(^|\/)\.git(\/|$)|noise/.test(path))));
+  assert.deepEqual(
+    contentsOf(out),
+    Object.fromEntries(Object.entries(expected).filter(([path]) => !/(^|\/)\.git(\/|$)|noise/.test(path))),
+  );
   assert.ok(!existsSync(tripped));
 });
 
 test('credentials and leftovers stay out of the copy unless they are named', async () => {
   const key = '-----BEGIN PRIVATE KEY-----';
-  const dir = folder({ '.env': 'A=1', 'app/.env.local': '', '.env.example': '', 'tls.pem': key, 'ca.pem': 'CERTIFICATE', 'tests/fake.key': key, 'x/__pycache__/a.pyc': '' });
+  const dir = folder({
+    '.env': 'A=1',
+    'app/.env.local': '',
+    '.env.example': '',
+    'tls.pem': key,
+    'ca.pem': 'CERTIFICATE',
+    'tests/fake.key': key,
+    'x/__pycache__/a.pyc': '',
+  });
   const task = await runPlan(dir, [use('list_files')], '--include', 'tests/*.key');
   assert.equal((await stepsOf(task))[0].result.text, '.env.example\nca.pem\ntests/fake.key');
   assert.match(task.stderr, /Left out as private: \.env, app\/\.env\.local, tls\.pem/);
 });
 
 test('installed dependencies are there, read-only, and a link among them leads to the copy', async () => {
-  const dir = folder({ 'package.json': '{}', 'packages/own/index.js': 'original', 'node_modules/dep/index.js': 'dependency ' });
+  const dir = folder({
+    'package.json': '{}',
+    'packages/own/index.js': 'original',
+    'node_modules/dep/index.js': 'dependency ',
+  });
   symlinkSync(`${dir}/packages/own`, `${dir}/node_modules/own`);
-  const task = await runPlan(dir, [write('packages/own/index.js', 'edited'), sh('cat node_modules/*/index.js; ! touch node_modules/dep/x 2>/dev/null')]);
+  const task = await runPlan(dir, [
+    write('packages/own/index.js', 'edited'),
+    sh('cat node_modules/*/index.js; ! touch node_modules/dep/x 2>/dev/null'),
+  ]);
   assert.equal((await stepsOf(task))[1].result.text, 'dependency edited');
 });
 
-test("undo restores our paths and no others, and a replaced file keeps its permissions", async () => {
-  const dir = folder({ 'private.txt': 'old', 'only/file': 'x', 'becomes-folder': 'x', 'becomes-file/a': 'x', 'tool': '' });
+test('undo restores our paths and no others, and a replaced file keeps its permissions', async () => {
+  const dir = folder({
+    'private.txt': 'old',
+    'only/file': 'x',
+    'becomes-folder': 'x',
+    'becomes-file/a': 'x',
+    tool: '',
+  });
   chmodSync(`${dir}/private.txt`, 0o600);
   mkdirSync(`${dir}/was-empty`);
   const before = contentsOf(dir);
-  const script = 'echo new > private.txt; rm -r only becomes-*; mkdir -p becomes-folder deep/er was-empty; touch becomes-folder/a becomes-file deep/er/a was-empty/a; chmod +x tool';
+  const script =
+    'echo new > private.txt; rm -r only becomes-*; mkdir -p becomes-folder deep/er was-empty; touch becomes-folder/a becomes-file deep/er/a was-empty/a; chmod +x tool';
   const { id } = await runPlan(dir, [sh(script)], '--apply');
-  assert.deepEqual([read(dir, 'private.txt'), statSync(`${dir}/private.txt`).mode & 0o777, existsSync(`${dir}/only`)], ['new\n', 0o600, false]);
+  assert.deepEqual(
+    [read(dir, 'private.txt'), statSync(`${dir}/private.txt`).mode & 0o777, existsSync(`${dir}/only`)],
+    ['new\n', 0o600, false],
+  );
   assert.ok(statSync(`${dir}/becomes-file`).isFile() && statSync(`${dir}/tool`).mode & 0o100);
 
   writeFiles(dir, { 'unrelated.txt': 'mine' });
@@ -84,7 +128,10 @@ test('apply and undo write nothing if any path has changed meanwhile', async () 
   const before = contentsOf(dir);
   const { code, stderr } = await chela('apply', id);
   assert.equal(code, 1);
-  assert.match(stderr, /b: changed in the meantime\n {2}new: created in the meantime\n {2}sub\/c: sub is no longer a folder/);
+  assert.match(
+    stderr,
+    /b: changed in the meantime\n {2}new: created in the meantime\n {2}sub\/c: sub is no longer a folder/,
+  );
   assert.deepEqual([contentsOf(dir), read(elsewhere, 'c')], [before, '1']);
 
   const other = folder({ a: '1', b: '1', 'sub/c': '1' });
@@ -94,9 +141,24 @@ test('apply and undo write nothing if any path has changed meanwhile', async () 
 });
 
 test('git applies the patch to the same result', async () => {
-  const files = { 'a b.txt': 'one\r\ntwo', 'gone': 'x\n', 'é.txt': '1\n', tool: 'x\n', long: Array.from({ length: 4000 }, (_, n) => `${n}\n`).join('') };
+  const files = {
+    'a b.txt': 'one\r\ntwo',
+    gone: 'x\n',
+    'é.txt': '1\n',
+    tool: 'x\n',
+    long: Array.from({ length: 4000 }, (_, n) => `${n}\n`).join(''),
+  };
   const out = `${folder()}/out`;
-  const { id } = await runPlan(folder(files), [sh('printf "\\r\\nthree" >> "a b.txt"; rm gone; echo 2 > é.txt; chmod +x tool; touch empty; ln -s tool link; seq 5000 9000 > long')], '--out', out);
+  const { id } = await runPlan(
+    folder(files),
+    [
+      sh(
+        'printf "\\r\\nthree" >> "a b.txt"; rm gone; echo 2 > é.txt; chmod +x tool; touch empty; ln -s tool link; seq 5000 9000 > long',
+      ),
+    ],
+    '--out',
+    out,
+  );
   const patched = folder(files);
   execFileSync('git', ['apply', '--whitespace=nowarn'], { cwd: patched, input: (await chela('diff', id)).stdout });
   assert.deepEqual(contentsOf(patched), contentsOf(out));
@@ -104,18 +166,28 @@ test('git applies the patch to the same result', async () => {
 
 test('export gives a commit for each changing step, and tags for the verdicts', async () => {
   const { goal } = model.script(finish(write('a', 'wrong'), use('list_files')), finish(write('a', 'right')));
-  const { task } = await run({ goal, workspace: folder({ 'keep "this".txt': 'x' }), accept: [{ file: { path: 'a', contains: 'right' } }] });
+  const { task } = await run({
+    goal,
+    workspace: folder({ 'keep "this".txt': 'x' }),
+    accept: [{ file: { path: 'a', contains: 'right' } }],
+  });
   const dir = `${folder()}/history`;
   assert.equal((await chela('export', task.id, dir)).code, 0);
   assert.equal(git(dir, 'log', '--format=%s'), `Step 3: write_file a\nStep 1: write_file a\nStart: ${goal}\n`);
-  assert.deepEqual([git(dir, 'show', 'stage_error:a'), git(dir, 'show', 'stage_ok:a'), git(dir, 'status', '--short')], ['wrong', 'right', '']);
+  assert.deepEqual(
+    [git(dir, 'show', 'stage_error:a'), git(dir, 'show', 'stage_ok:a'), git(dir, 'status', '--short')],
+    ['wrong', 'right', ''],
+  );
 });
 
 test('a workspace can come from a git URL, at a branch or a commit', async () => {
   const origin = repository({ a: 'first' });
   const first = git(origin, 'rev-parse', '--short', 'HEAD').trim();
   git(writeFiles(origin, { a: 'second' }), 'commit', '-am', 'second');
-  for (const [ref, text] of [['main', 'second'], [first, 'first']]) {
+  for (const [ref, text] of [
+    ['main', 'second'],
+    [first, 'first'],
+  ]) {
     const task = await runPlan({ git: `file://${origin}`, ref }, [use('read_file', { path: 'a' })]);
     assert.equal((await stepsOf(task))[0].result.text, text);
   }

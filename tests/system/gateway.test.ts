@@ -22,7 +22,14 @@ test('a request needs the token, its own origin and a loopback host', async () =
   assert.equal(await statusOf('/v1/tasks', { authorization: 'Bearer other' }), 401);
   assert.equal(await statusOf('/v1/tasks', { authorization, origin: 'http://elsewhere.test' }), 403);
   assert.equal(await statusOf('/v1/tasks', { authorization, host: 'elsewhere.test' }), 403);
-  assert.deepEqual([await statusOf('/v1/tasks', { authorization, origin: url }), await statusOf('/healthz'), await statusOf('/readyz')], [200, 200, 200]);
+  assert.deepEqual(
+    [
+      await statusOf('/v1/tasks', { authorization, origin: url }),
+      await statusOf('/healthz'),
+      await statusOf('/readyz'),
+    ],
+    [200, 200, 200],
+  );
   assert.equal(statSync(`${env.CHELA_HOME}/gateway.json`).mode & 0o777, 0o600);
 });
 
@@ -79,14 +86,18 @@ test('bad requests are refused with their cause', async () => {
     assert.equal(response.status, status, String(message));
     assert.match(response.body.error.message, message);
   }
-  for (const path of ['/v1/tasks/nothing', '/v1/tasks/a.b%00/events', '/v1/nothing']) assert.equal((await http('GET', path)).status, 404);
+  for (const path of ['/v1/tasks/nothing', '/v1/tasks/a.b%00/events', '/v1/nothing'])
+    assert.equal((await http('GET', path)).status, 404);
 });
 
 test('gRPC reaches the same handlers, behind the same token', async () => {
   using client = connectRpc(GatewayServiceService, 'gateway', grpc, token);
   const task = await client.submitTask(SubmitTaskRequest.create({ task: WRITE, waitSeconds: 120 }));
   assert.deepEqual(JSON.parse(JSON.stringify(task)), await get(`/v1/tasks/${task.id}`));
-  assert.equal((await Array.fromAsync(client.watchTask({ id: task.id, after: 0 }))).at(-1).fact.value.state, 'succeeded');
+  assert.equal(
+    (await Array.fromAsync(client.watchTask({ id: task.id, after: 0 }))).at(-1).fact.value.state,
+    'succeeded',
+  );
   await assert.rejects(client.submitTask(SubmitTaskRequest.create({ task: { gaol: 'x' } })), /Did you mean "goal"/);
   using stranger = connectRpc(GatewayServiceService, 'gateway', grpc, 'other');
   await assert.rejects(stranger.getReport({ id: task.id }), /TOKEN/);
@@ -95,10 +106,16 @@ test('gRPC reaches the same handlers, behind the same token', async () => {
 test('an upload is checked, also when it was stored as a plain blob', async () => {
   using client = connectRpc(GatewayServiceService, 'gateway', grpc, token);
   const content = blobOf('..');
-  const entries = [{ path: 'up', kind: 'symlink', hash: content.hash, size: 2 }, { path: 'up/x', kind: 'file', hash: content.hash, size: 2 }];
+  const entries = [
+    { path: 'up', kind: 'symlink', hash: content.hash, size: 2 },
+    { path: 'up/x', kind: 'file', hash: content.hash, size: 2 },
+  ];
   const tree = treeBlob('', entries);
   await client.putBlobs({ blobs: [content, tree] });
   await assert.rejects(client.createUpload({ entries }), /below a file or link/);
-  assert.match((await http('POST', '/v1/tasks', { goal: 'x', workspace: { upload: tree.hash } })).body.error.message, /below a file or link/);
+  assert.match(
+    (await http('POST', '/v1/tasks', { goal: 'x', workspace: { upload: tree.hash } })).body.error.message,
+    /below a file or link/,
+  );
   await assert.rejects(client.putBlobs({ blobs: [{ hash: tree.hash, content: content.content }] }), /another hash/);
 });

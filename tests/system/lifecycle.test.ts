@@ -6,8 +6,8 @@ import { after, test } from 'node:test';
 import { connect } from '@nats-io/transport-node';
 import pg from 'pg';
 import { findProgram } from '#libs/programs';
-import { natsServer } from '../../cli/stack/programs.ts';
 import { isStackRunning } from '../../cli/stack/address.ts';
+import { natsServer } from '../../cli/stack/programs.ts';
 import { folder, read } from '../support/folders.ts';
 import { finish, MODEL_KEY, say, startModel, use } from '../support/model.ts';
 import { descendantsOf, eventually, isAlive, processesWith } from '../support/processes.ts';
@@ -46,12 +46,20 @@ test('a detached task runs to its end with no command waiting', async () => {
   await eventually(() => calls.length > 0);
   slow.resolve(say('alone'));
   await eventually(nothingRuns);
-  assert.partialDeepStrictEqual(JSON.parse((await chela('show', task.id, '--json')).stdout), { reply: 'alone', usage: { modelCalls: 1 } });
+  assert.partialDeepStrictEqual(JSON.parse((await chela('show', task.id, '--json')).stdout), {
+    reply: 'alone',
+    usage: { modelCalls: 1 },
+  });
 });
 
 test('a killed stack leaves nothing running, and its task finishes after a restart', async (t) => {
   const stack = await up(t);
-  const { goal } = model.script(finish(use('write_file', { path: 'a', content: 'a' }), use('run_command', { argv: ['python3', '-c', 'import time; time.sleep(3.125)'] })));
+  const { goal } = model.script(
+    finish(
+      use('write_file', { path: 'a', content: 'a' }),
+      use('run_command', { argv: ['python3', '-c', 'import time; time.sleep(3.125)'] }),
+    ),
+  );
   const { id } = await post('/v1/tasks', { goal, accept: [{ file: { path: 'a' } }] });
   await eventually(() => processesWith('time.sleep(3.125)').length > 0);
   const family = descendantsOf(stack.child.pid);
@@ -60,7 +68,11 @@ test('a killed stack leaves nothing running, and its task finishes after a resta
   await eventually(() => !family.some(({ pid }) => isAlive(pid)));
 
   const restarted = await up(t);
-  assert.partialDeepStrictEqual(await get(`/v1/tasks/${id}?wait=120`), { verified: true, steps: 2, usage: { modelCalls: 1 } });
+  assert.partialDeepStrictEqual(await get(`/v1/tasks/${id}?wait=120`), {
+    verified: true,
+    steps: 2,
+    usage: { modelCalls: 1 },
+  });
   assert.equal((await restarted.stop()).code, 0);
   assert.ok(!existsSync(`${env.CHELA_HOME}/gateway.json`));
 });
@@ -68,8 +80,14 @@ test('a killed stack leaves nothing running, and its task finishes after a resta
 test('Postgres and NATS want their passwords, and a second stack is refused', async (t) => {
   await up(t);
   const port = /"127.0.0.1", port (\d+)/.exec(read(env.CHELA_HOME, 'logs/postgres.log'))[1];
-  await assert.rejects(new pg.Client(`postgres://chela:wrong@127.0.0.1:${port}/postgres`).connect(), /password authentication failed/);
-  await assert.rejects(connect({ servers: /connections on (\S+)/.exec(read(env.CHELA_HOME, 'logs/nats.log'))[1] }), /Authorization/i);
+  await assert.rejects(
+    new pg.Client(`postgres://chela:wrong@127.0.0.1:${port}/postgres`).connect(),
+    /password authentication failed/,
+  );
+  await assert.rejects(
+    connect({ servers: /connections on (\S+)/.exec(read(env.CHELA_HOME, 'logs/nats.log'))[1] }),
+    /Authorization/i,
+  );
   assert.match((await chela('up', '--port', '0')).stderr, /already running/);
 });
 
@@ -90,7 +108,10 @@ test('a bad task is refused before anything starts', async () => {
   const file = (text) => `${folder({ 'task.yaml': text })}/task.yaml`;
   const cases = [
     [[file('goal: [unclosed')], /task\.yaml is not valid YAML.*line 1/],
-    [[file('goal: x\naccept:\n  - tests: { runer: pytest }')], /accept\[0\]\.tests: unknown key "runer". Did you mean "runner"/],
+    [
+      [file('goal: x\naccept:\n  - tests: { runer: pytest }')],
+      /accept\[0\]\.tests: unknown key "runer". Did you mean "runner"/,
+    ],
     [[file('role: x')], /goal: is required/],
     [[file(Buffer.from('\uFEFFgoal: x', 'utf16le'))], /not UTF-8/],
     [[file('goal: x\nworkspace: nowhere')], /nowhere does not exist. Check "workspace"/],
@@ -99,7 +120,8 @@ test('a bad task is refused before anything starts', async () => {
     [['goal', '--chek', 'x'], /unknown option.*\n.*--check/],
   ];
   const home = folder();
-  for (const [args, message] of cases) assertExplained(await launch(['run', ...args], { CHELA_HOME: home }).ended, 2, message);
+  for (const [args, message] of cases)
+    assertExplained(await launch(['run', ...args], { CHELA_HOME: home }).ended, 2, message);
   assert.ok(!existsSync(`${home}/postgres`));
 });
 

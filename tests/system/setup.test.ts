@@ -1,21 +1,27 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { after, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { execFileSync } from 'node:child_process';
 import { folder, writeFiles } from '../support/folders.ts';
 import { finish, say, use } from '../support/model.ts';
 import { startSystem } from '../support/system.ts';
 
 /** An npm registry on loopback, with one package. */
 const fetched = [];
-const source = folder({ 'package/package.json': '{"name": "greet", "version": "1.0.0"}', 'package/index.js': 'console.log("hello")' });
+const source = folder({
+  'package/package.json': '{"name": "greet", "version": "1.0.0"}',
+  'package/index.js': 'console.log("hello")',
+});
 const tarball = gzipSync(execFileSync('tar', ['-cf', '-', 'package'], { cwd: source }));
 const registry = createServer(({ url }, response) => {
   fetched.push(url);
   const versions = { '1.0.0': { name: 'greet', version: '1.0.0', dist: { tarball: `${address}/greet.tgz` } } };
-  if (url === '/greet') response.setHeader('content-type', 'application/json').end(JSON.stringify({ name: 'greet', 'dist-tags': { latest: '1.0.0' }, versions }));
+  if (url === '/greet')
+    response
+      .setHeader('content-type', 'application/json')
+      .end(JSON.stringify({ name: 'greet', 'dist-tags': { latest: '1.0.0' }, versions }));
   else if (url === '/greet.tgz') response.end(tarball);
   else response.writeHead(404).end();
 }).listen(0, '127.0.0.1');
@@ -30,7 +36,13 @@ const USES_GREET = { command: ['node', '-e', 'require("greet")'] };
 test('setup runs once with network, is cached by its inputs, and leaves no trace in the result', async () => {
   const workspace = folder({ 'package.json': '{"dependencies": {"greet": "1.0.0"}}' });
   const probe = `require("greet"); fetch("${address}/greet.tgz").then(() => process.exit(1), () => {})`;
-  const task = { goal: 'use it', workspace, setup: [['npm', 'install']], accept: [USES_GREET], plan: { steps: [use('run_command', { argv: ['node', '-e', probe] })] } };
+  const task = {
+    goal: 'use it',
+    workspace,
+    setup: [['npm', 'install']],
+    accept: [USES_GREET],
+    plan: { steps: [use('run_command', { argv: ['node', '-e', probe] })] },
+  };
   const before = downloads();
 
   const first = await run(task);

@@ -14,7 +14,10 @@ async function results(plans, more = {}) {
   const task = await submit({ goal, workspace: { files: FILES }, ...more });
   assert.equal(task.state, 'succeeded', task.failure?.message);
   const { changes, patch } = await get(`/v1/tasks/${task.id}/changes`);
-  return Object.assign((await stepsOf(task)).map(({ result }) => result), { patch, changed: changes.map(({ path }) => path) });
+  return Object.assign(
+    (await stepsOf(task)).map(({ result }) => result),
+    { patch, changed: changes.map(({ path }) => path) },
+  );
 }
 
 test('reading: ranges, listings and searches', async () => {
@@ -29,7 +32,10 @@ test('reading: ranges, listings and searches', async () => {
       use('search', { pattern: '(' }),
     ],
   ]);
-  assert.deepEqual([range.text, listed.text, found.text, none.text], ['beta\n', 'src/b.py', 'a.txt:2:beta\nsrc/b.py:1:print("beta")', '']);
+  assert.deepEqual(
+    [range.text, listed.text, found.text, none.text],
+    ['beta\n', 'src/b.py', 'a.txt:2:beta\nsrc/b.py:1:print("beta")', ''],
+  );
   assert.match(absent.failure.message, /does not exist.*src\/b\.py/);
   assert.match(folder.failure.message, /is a folder/);
   assert.equal(broken.failure.kind, 'invalid_arguments');
@@ -73,7 +79,9 @@ test('a long result reaches the model as a digest, and a reference or read_resul
 
 test("a command's changes are kept, but not what is ignored, and the next command starts clean", async () => {
   const steps = await results([
-    sh('echo x > made; chmod +x made; rm a.txt; ln -s made link; mkdir -p build __pycache__ empty; touch build/o __pycache__/c; mkfifo pipe; chmod 000 src'),
+    sh(
+      'echo x > made; chmod +x made; rm a.txt; ln -s made link; mkdir -p build __pycache__ empty; touch build/o __pycache__/c; mkfifo pipe; chmod 000 src',
+    ),
     sh('ls; ls src; test -x link'),
   ]);
   assert.deepEqual(steps.changed, ['a.txt', 'link', 'made']);
@@ -87,7 +95,10 @@ test('only allowed commands run, and never as a shell string', async () => {
     use('run_command', { argv: 'python3 -V' }),
     use('run_command', { argv: ['python3', '-c', 'import sys; print(sys.argv[1])', '$(id); *'] }),
   ]);
-  assert.deepEqual([other, prefix, string].map(({ failure }) => failure.kind), ['permission_denied', 'permission_denied', 'invalid_arguments']);
+  assert.deepEqual(
+    [other, prefix, string].map(({ failure }) => failure.kind),
+    ['permission_denied', 'permission_denied', 'invalid_arguments'],
+  );
   assert.equal(literal.text, '$(id); *\n');
 });
 
@@ -107,21 +118,35 @@ test('no path or link leads out of the workspace, or into a git directory', asyn
     use('write_file', { path: '.git/hooks/pre-commit', content: '' }),
     use('write_file', { path: 'a.txt/below', content: '' }),
   ]);
-  assert.deepEqual(steps.map(({ failure }) => failure?.kind), [...Array(5).fill('permission_denied'), 'tool_failed', 'tool_failed']);
+  assert.deepEqual(
+    steps.map(({ failure }) => failure?.kind),
+    [...Array(5).fill('permission_denied'), 'tool_failed', 'tool_failed'],
+  );
   assert.deepEqual(steps.changed, []);
 });
 
 test('scope and protection hold for file tools and commands alike', async () => {
   const steps = await results(
-    [use('write_file', { path: 'a.txt', content: '' }), sh('touch src/ok; rm a.txt'), use('delete_file', { path: 'src/b.py' }), use('write_file', { path: 'src/c.py', content: '' })],
+    [
+      use('write_file', { path: 'a.txt', content: '' }),
+      sh('touch src/ok; rm a.txt'),
+      use('delete_file', { path: 'src/b.py' }),
+      use('write_file', { path: 'src/c.py', content: '' }),
+    ],
     { scope: ['src'], protect: ['src/b.py'] },
   );
   assert.match(steps[0].failure.message, /a\.txt is outside.*src/);
-  assert.deepEqual(steps.map(({ failure }) => failure?.kind), ['permission_denied', 'permission_denied', 'permission_denied', undefined]);
+  assert.deepEqual(
+    steps.map(({ failure }) => failure?.kind),
+    ['permission_denied', 'permission_denied', 'permission_denied', undefined],
+  );
   assert.deepEqual(steps.changed, ['src/c.py']);
 });
 
 test('a plan larger than a NATS message runs', async () => {
-  const task = await submit({ goal: 'large', plan: { steps: [use('write_file', { path: 'big', content: 'x'.repeat(3 << 20) }), sh('wc -c < big')] } });
+  const task = await submit({
+    goal: 'large',
+    plan: { steps: [use('write_file', { path: 'big', content: 'x'.repeat(3 << 20) }), sh('wc -c < big')] },
+  });
   assert.equal((await stepsOf(task))[1].result.text, `${3 << 20}\n`);
 });

@@ -4,6 +4,7 @@ import { UserError } from '#libs/errors';
 import { parse } from '#libs/input/parse';
 import { MAX_MESSAGE_BYTES } from '#libs/rpc/contract';
 import type { Call } from '#libs/rpc/server';
+import { Report } from '#proto/task';
 import { Blobs } from '#proto/workspace';
 import type { Api } from '../handlers.ts';
 import { streamEvents } from './sse.ts';
@@ -75,7 +76,11 @@ export function addRoutes(app: FastifyInstance, api: Api): void {
   app.get<OfTask>('/v1/tasks/:id', (request, reply) =>
     api.getTask({ ...request.params, waitSeconds: waitOf(request) }, callOf(request, reply)),
   );
-  app.get<OfTask>('/v1/tasks/:id/report', (request, reply) => api.getReport(request.params, callOf(request, reply)));
+  app.get<OfTask>('/v1/tasks/:id/report', async (request, reply) =>
+    Report.toJSON(await api.getReport(request.params, callOf(request, reply))),
+  );
+  app.get<OfTask>('/v1/tasks/:id/receipt', (request, reply) => api.getReceipt(request.params, callOf(request, reply)));
+  app.post<OfTask>('/v1/tasks/:id/verify', (request, reply) => api.recheckTask(request.params, callOf(request, reply)));
   app.get<OfTask>('/v1/tasks/:id/changes', (request, reply) => api.getDiff(request.params, callOf(request, reply)));
   app.get<OfTask>(
     '/v1/tasks/:id/diff',
@@ -91,13 +96,14 @@ export function addRoutes(app: FastifyInstance, api: Api): void {
   app.post<OfTask>('/v1/tasks/:id/cancel', (request, reply) => api.cancelTask(request.params, callOf(request, reply)));
   app.post<OfTask>('/v1/tasks/:id/retry', (request, reply) => api.retryTask(request.params, callOf(request, reply)));
   app.post<OfTask>('/v1/tasks/:id/tell', (request, reply) =>
-    api.tellTask(
-      { ...request.params, ...parse(telling, request.body, 'The body') },
-      callOf(request, reply),
-    ),
+    api.tellTask({ ...request.params, ...parse(telling, request.body, 'The body') }, callOf(request, reply)),
   );
-  app.post<OfTask>('/v1/tasks/:id/approve', (request, reply) => api.approveTask({ ...request.params, ...parse(approval, request.body ?? {}, 'The body') }, callOf(request, reply)));
-  app.post<OfTask>('/v1/tasks/:id/reject', (request, reply) => api.rejectTask({ ...request.params, ...parse(rejection, request.body ?? {}, 'The body') }, callOf(request, reply)));
+  app.post<OfTask>('/v1/tasks/:id/approve', (request, reply) =>
+    api.approveTask({ ...request.params, ...parse(approval, request.body ?? {}, 'The body') }, callOf(request, reply)),
+  );
+  app.post<OfTask>('/v1/tasks/:id/reject', (request, reply) =>
+    api.rejectTask({ ...request.params, ...parse(rejection, request.body ?? {}, 'The body') }, callOf(request, reply)),
+  );
 
   app.post('/v1/blobs/missing', large, (request, reply) =>
     api.findMissingBlobs(parse(hashes, request.body, 'The body'), callOf(request, reply)),

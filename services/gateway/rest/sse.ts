@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import type { FastifyReply } from 'fastify';
-import { eventToJson } from '#libs/event-json';
-import type { Event } from '#proto/events';
+import { Event } from '#proto/events';
 
 /** Proxies drop a connection that stays silent. */
 const KEEP_ALIVE_MS = 15_000;
@@ -17,7 +16,11 @@ export async function streamEvents(
   using _keepAlive = setInterval(() => response.write(':\n\n'), KEEP_ALIVE_MS);
   try {
     for await (const event of events) {
-      if (!response.write(`id: ${event.seq}\ndata: ${JSON.stringify(eventToJson(event))}\n\n`))
+      if (
+        !response.write(
+          `id: ${event.seq}\ndata: ${JSON.stringify({ type: event.fact?.$case, ...(Event.toJSON(event) as object) })}\n\n`,
+        )
+      )
         await once(response, 'drain', { signal });
     }
     response.end();

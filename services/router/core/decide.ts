@@ -1,16 +1,18 @@
 import { UserError } from '#libs/errors';
 import type { Event, Submitted } from '#proto/events';
+import type { Models } from '#proto/models';
 import type { StepResult } from '#proto/plan';
 import type { PlanResponse } from '#proto/planner';
 import { TaskSpec } from '#proto/spec';
 import type { Verdict } from '#proto/verdict';
 import { approve, reject } from './approvals.ts';
-import { cancelled, failed } from './endings.ts';
+import { type Balance, requirePrices } from './budget.ts';
+import { end } from './endings.ts';
 import { evolve } from './evolve.ts';
 import { next } from './next.ts';
 import { queueOf } from './pending.ts';
 import { planProblem, screen } from './screen.ts';
-import type { Fact, TaskState } from './state.ts';
+import type { Attempt, Decision, Fact, Open, TaskState } from './state.ts';
 
 export type Result =
   { kind: 'plan'; value: PlanResponse } | { kind: 'step'; value: StepResult } | { kind: 'verify'; value: Verdict };
@@ -18,11 +20,11 @@ export type Result =
 export type Input =
   | { type: 'submit'; task: Submitted }
   | { type: 'result'; queue: string; seq: number; result: Result }
-  | { type: 'tell'; text: string }
+  | { type: 'tell'; text: string; models: Models | undefined }
+  | { type: 'retry'; models: Models | undefined }
   | { type: 'approve'; digest: string }
   | { type: 'reject'; reason: string }
   | { type: 'cancel' }
-  | { type: 'retry' }
   /** Time has passed. */
   | { type: 'tick' }
   /** Deciding about this task threw, and would again. */
@@ -30,70 +32,92 @@ export type Input =
 
 export const noSuchTask = () => new UserError('There is no task with this id. `chela tasks` lists them.', 'not_found');
 
-/** The events that follow from one input: what it means, then whatever can happen next. Refuses with a `UserError`. */
-export function decide(before: TaskState | undefined, input: Input, nowMs: number): Event[] {
+/**
+ * The events that follow from one input: what it means, then whatever can happen next. Refuses with a `UserError`.
+ * `balances` tells what other tasks have left of the shared budgets; without it, they are taken to have room.
+ */
+export function decide(before: TaskState | undefined, input: Input, nowMs: number, balances: Balance[] = []): Event[] {
   const events: Event[] = [];
   let state = before;
-  let facts = meaningOf(state, input);
+  let decisions = meaningOf(state, input);
   do {
-    for (const fact of facts) {
-      const event = { seq: (state?.seq ?? 0) + 1, atMs: nowMs, fact };
+    for (const decision of decisions) {
+      const event = { ...decision, seq: (state?.seq ?? 0) + 1, atMs: nowMs };
       events.push(event);
       state = evolve(state, event);
     }
-    facts = state && !state.ended ? next(state, nowMs) : [];
-  } while (facts.length > 0);
+    decisions = state ? next(state, nowMs, balances) : [];
+  } while (decisions.length > 0);
   return events;
 }
 
-function meaningOf(state: TaskState | undefined, input: Input): Fact[] {
+const ofTask = (...facts: Fact[]): Decision[] => facts.map((fact) => ({ attempt: 0, fact }));
+
+function meaningOf(state: TaskState | undefined, input: Input): Decision[] {
   if (input.type === 'submit') return submit(state, input.task);
   if (!state) throw noSuchTask();
   switch (input.type) {
     case 'result':
       return accept(state, input);
-    case 'tell': {
-      const told: Fact = { $case: 'told', value: { text: input.text } };
-      return state.ended ? [told, { $case: 'resumed', value: {} }] : [told];
-    }
+    case 'tell':
+      return [...ofTask({ $case: 'told', value: { text: input.text } }), ...resume(state, input.models)];
     case 'retry':
       if (state.ended?.state === 'succeeded')
         throw new UserError('This task has succeeded. Use `chela tell` to ask for more.', 'conflict');
-      return state.ended ? [{ $case: 'resumed', value: {} }] : [];
+      return resume(state, input.models);
     case 'approve':
       return [approve(state, input.digest)];
     case 'reject':
       return [reject(state, input.reason)];
     case 'cancel':
-      return state.ended ? [] : [cancelled];
+      return state.ended ? [] : [end(state, 'cancelled')];
     case 'park':
       return state.ended
         ? []
-        : [failed('stuck', `Chela cannot go on with this task because of an internal error: ${input.reason}`)];
+        : [
+            end(state, 'failed', {
+              kind: 'stuck',
+              message: `Chela cannot go on because of an internal error: ${input.reason}`,
+            }),
+          ];
     case 'tick':
       return [];
   }
 }
 
-function submit(existing: TaskState | undefined, task: Submitted): Fact[] {
+function submit(existing: TaskState | undefined, task: Submitted): Decision[] {
+  const { spec = TaskSpec.create(), models, toolSets } = task;
   if (existing) {
-    const bytes = (spec = TaskSpec.create()) => Buffer.from(TaskSpec.encode(spec).finish());
-    if (bytes(existing.spec).equals(bytes(task.spec))) return [];
+    if (Buffer.compare(TaskSpec.encode(existing.spec).finish(), TaskSpec.encode(spec).finish()) === 0) return [];
     throw new UserError('This idempotency key was already used for a different task.', 'conflict');
   }
-  const problem = task.spec?.plan && planProblem(task.spec.plan, task.toolSets, []);
+  const problem = spec.plan && planProblem(spec.plan, toolSets, []);
   if (problem) throw new UserError(`The saved plan is not valid: ${problem}`);
-  return [{ $case: 'submitted', value: task }];
+  if (!spec.plan || spec.replan) requirePrices(spec, models);
+  return ofTask({ $case: 'submitted', value: task });
+}
+
+function resume({ ended, spec }: TaskState, models: Models | undefined): Decision[] {
+  if (!ended) return [];
+  requirePrices(spec, models);
+  return ofTask({ $case: 'resumed', value: { models } });
 }
 
 /** A result counts once, and only from the queue that was asked. A late or repeated one means nothing. */
-function accept(state: TaskState, { queue, seq, result }: Input & { type: 'result' }): Fact[] {
-  const open = state.open.find((candidate) => candidate.seq === seq);
-  if (!open || queueOf(state, open) !== queue) return [];
-  if (result.kind === 'plan') return [{ $case: 'planned', value: screen(state, result.value) }];
-  if (result.kind === 'verify') return [{ $case: 'verified', value: result.value }];
-  if (open.kind !== 'step') return [];
+function accept(state: TaskState, { queue, seq, result }: Input & { type: 'result' }): Decision[] {
+  return state.attempts.flatMap((attempt) => {
+    const open = attempt.open.find((candidate) => candidate.seq === seq);
+    const fact = open && queueOf(state, attempt, open) === queue && factOf(state, attempt, open, result);
+    return fact ? { attempt: attempt.index, fact } : [];
+  });
+}
+
+function factOf(state: TaskState, attempt: Attempt, open: Open, { kind, value }: Result): Fact | undefined {
+  if (kind === 'plan') return { $case: 'planned', value: screen(state, attempt, value) };
+  if (kind === 'verify') return { $case: 'verified', value };
+  if (open.kind !== 'step') return undefined;
   const { number } = open;
-  const { preview } = result.value;
-  return [preview ? { $case: 'previewed', value: { number, preview } } : { $case: 'stepFinished', value: { number, result: result.value } }];
+  return value.preview
+    ? { $case: 'previewed', value: { number, preview: value.preview } }
+    : { $case: 'stepFinished', value: { number, result: value } };
 }

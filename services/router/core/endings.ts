@@ -1,34 +1,63 @@
-import { ellipsis, firstLine } from '#libs/text';
-import type { FailureKind } from '#proto/failure';
+import { present } from '#libs/errors';
+import { ellipsis } from '#libs/text';
+import type { Failure, FailureKind } from '#proto/failure';
 import type { Verdict } from '#proto/verdict';
-import { type Fact, type TaskState, turnsOfRun } from './state.ts';
+import {
+  type Attempt,
+  attemptOf,
+  type Decision,
+  type Fact,
+  liveAttempts,
+  type TaskState,
+  turnsOfRun,
+} from './state.ts';
 
-export const succeeded: Fact = { $case: 'ended', value: { state: 'succeeded', failure: undefined } };
-export const cancelled: Fact = { $case: 'ended', value: { state: 'cancelled', failure: undefined } };
-
-export const failed = (kind: FailureKind, message: string): Fact => ({
-  $case: 'ended',
-  value: { state: 'failed', failure: { kind, message } },
-});
-
-/** The checks that did not pass, in one line. */
-export function shortfall({ checks }: Verdict): string {
-  return checks
-    .filter(({ outcome }) => outcome !== 'passed')
-    .map(({ name, summary }) => `${name}: ${ellipsis(firstLine(summary), 400)}`)
-    .join('; ');
-}
-
-const problemsOf = ({ checks }: Verdict) => checks.reduce((sum, { outcome, problems }) => sum + (outcome === 'passed' ? 0 : Math.max(problems, 1)), 0);
+const problemsOf = (verdict: Verdict | undefined) =>
+  verdict?.checks.reduce((sum, { outcome, problems }) => sum + (outcome === 'passed' ? 0 : Math.max(problems, 1)), 0) ??
+  Number.MAX_SAFE_INTEGER;
 
 /** The latest of the run's verdicts with the fewest problems. Its snapshot is what a failed task hands over. */
-export function bestVerdict(state: TaskState): Verdict | undefined {
-  const verdicts = turnsOfRun(state).flatMap(({ verdict }) => (verdict?.outcome === 'failed' ? verdict : []));
+export function bestVerdict(attempt: Attempt): Verdict | undefined {
+  const verdicts = turnsOfRun(attempt).flatMap(({ verdict }) => (verdict?.outcome === 'failed' ? verdict : []));
   return verdicts.reverse().sort((a, b) => problemsOf(a) - problemsOf(b))[0];
 }
 
-/** Ends a task that has reached a limit, and says what was left to do. */
-export function ranOut(state: TaskState, kind: FailureKind, reason: string): Fact {
-  const verdict = bestVerdict(state);
-  return failed(kind, verdict ? `${reason} Still failing: ${shortfall(verdict)}` : reason);
+/** The attempt that stands for the task: the one that it ended with, or the one that has come furthest. */
+export function leadingAttempt(state: TaskState): Attempt {
+  if (state.ended) return attemptOf(state, state.ended.attempt);
+  // A resumed task goes on with one attempt only.
+  const candidates = state.run.seq > 1 ? liveAttempts(state) : state.attempts;
+  return present(
+    candidates.toSorted((a, b) => problemsOf(bestVerdict(a)) - problemsOf(bestVerdict(b)))[0],
+    'an attempt',
+  );
+}
+
+/** Ends the task without a winner. */
+export function end(state: TaskState, outcome: 'failed' | 'cancelled', failure?: Failure): Decision {
+  const leader = leadingAttempt(state);
+  return {
+    attempt: leader.index,
+    fact: { $case: 'ended', value: { state: outcome, failure: failure && (leader.failure ?? failure) } },
+  };
+}
+
+/** Takes one attempt out of the running. If it is the last, the task ends instead. */
+export const fail = (kind: FailureKind, message: string): Fact => ({
+  $case: 'attemptFailed',
+  value: { kind, message },
+});
+
+/** The checks that did not pass. */
+export function shortfall({ checks }: Verdict): string {
+  return checks
+    .filter(({ outcome }) => outcome !== 'passed')
+    .map(({ name, summary }) => `${name}: ${ellipsis(summary, 400)}`)
+    .join('; ');
+}
+
+/** Why an attempt that has reached a limit stops, with what was left to do. */
+export function withShortfall(attempt: Attempt, reason: string): string {
+  const verdict = bestVerdict(attempt);
+  return verdict ? `${reason} Still failing: ${shortfall(verdict)}` : reason;
 }

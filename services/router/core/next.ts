@@ -1,93 +1,113 @@
 import { plural } from '#libs/text';
 import type { Turn } from '#proto/task';
 import type { Verdict } from '#proto/verdict';
-import { failed, ranOut, shortfall, succeeded } from './endings.ts';
-import { askModel } from './model-calls.ts';
+import type { Balance } from './budget.ts';
+import { end, fail, leadingAttempt, shortfall, withShortfall } from './endings.ts';
+import { askModel, obstacleToPlanning } from './model-calls.ts';
 import {
+  type Attempt,
   currentTurn,
+  type Decision,
   deadlineOf,
   type Fact,
-  failedStep,
   followsSavedPlan,
   isSettled,
-  needsVerifier,
+  liveAttempts,
+  statusOf,
   type TaskState,
   turnsOfRun,
 } from './state.ts';
 import { advanceSteps } from './steps.ts';
+import { breakLoop } from './stuck.ts';
 
-/** Unusable answers in a row that the model may give. The next one ends the task. */
+/** Unusable answers in a row that the model may give. The next one ends its attempt. */
 const MAX_MISTAKES = 3;
 
 const verify = (baseline: boolean): Fact => ({ $case: 'verificationStarted', value: { baseline } });
-const couldNotRun = (verdict: Verdict): Fact =>
-  failed('setup_failed', `The checks could not run. ${shortfall(verdict)}`);
+const couldNotRun = (verdict: Verdict): Fact => fail('setup_failed', `The checks could not run. ${shortfall(verdict)}`);
 
-/** The life of a task: baseline, then plan, steps and verdict, round after round. No facts means that it waits. */
-export function next(state: TaskState, nowMs: number): Fact[] {
-  if (state.waiting) return [];
-  const turn = currentTurn(state);
-  if (turn && isFulfilled(state, turn)) return [succeeded];
-  if (nowMs >= deadlineOf(state))
-    return [ranOut(state, 'timeout', `The task reached its limit of ${plural(state.limits.minutes, 'minute')}.`)];
-  if (state.open.some(({ kind }) => kind !== 'step')) return [];
+/** The life of a task: a baseline, then its attempts side by side until one is verified. No decision means that it waits. */
+export function next(state: TaskState, nowMs: number, balances: Balance[]): Decision[] {
+  if (statusOf(state) !== 'running') return [];
+  const live = liveAttempts(state);
+  const winner = live.find((attempt) => isFulfilled(state, attempt));
+  if (winner)
+    return [{ attempt: winner.index, fact: { $case: 'ended', value: { state: 'succeeded', failure: undefined } } }];
+  if (nowMs >= deadlineOf(state)) {
+    const message = withShortfall(
+      leadingAttempt(state),
+      `The task reached its limit of ${plural(state.limits.minutes, 'minute')}.`,
+    );
+    return [end(state, 'failed', { kind: 'timeout', message })];
+  }
 
-  if ((state.spec.accept.length > 0 || state.spec.setup.length > 0) && !state.baseline) return [verify(true)];
-  if (state.baseline?.outcome === 'could_not_run') return [couldNotRun(state.baseline)];
-  if (state.givenUp) return [failed('gave_up', state.givenUp)];
-
-  if (turn && !turn.steps.every(isSettled)) return advanceSteps(state, turn);
-  const conclusion = turn && conclude(state, turn);
-  return conclusion ? [conclusion] : askModel(state, nowMs);
+  const needsBaseline = !state.baseline && (state.spec.accept.length > 0 || state.spec.setup.length > 0);
+  for (const attempt of needsBaseline ? live.slice(0, 1) : live) {
+    if (attempt.open.some(({ kind }) => kind !== 'step')) continue;
+    const facts = needsBaseline
+      ? [(!state.spec.plan && obstacleToPlanning(state, attempt)) || verify(true)]
+      : advance(state, attempt, nowMs, balances);
+    const [first] = facts;
+    if (first?.$case === 'attemptFailed' && live.length === 1) return [end(state, 'failed', first.value)];
+    if (first) return facts.map((fact) => ({ attempt: attempt.index, fact }));
+  }
+  return [];
 }
 
-const isComplete = (state: TaskState, turn: Turn) =>
-  turn.done && !state.givenUp && turn.steps.every(({ status }) => status === 'succeeded');
+/** The life of an attempt: plan, steps and verdict, round after round. */
+function advance(state: TaskState, attempt: Attempt, nowMs: number, balances: Balance[]): Fact[] {
+  if (state.baseline?.outcome === 'could_not_run') return [couldNotRun(state.baseline)];
+  if (attempt.givenUp) return [fail('gave_up', attempt.givenUp)];
+  const turn = currentTurn(attempt);
+  if (turn && !turn.steps.every(isSettled)) return advanceSteps(state, attempt, turn);
+  const conclusion =
+    turn && attempt.unheard.length === 0 && (conclude(state, attempt, turn) ?? breakLoop(state, attempt));
+  return conclusion ? [conclusion] : askModel(state, attempt, nowMs, balances);
+}
+
+const isComplete = (turn: Turn) => turn.done && turn.steps.every(({ status }) => status === 'succeeded');
 
 /** The only way to succeed. With checks, it takes a passing verdict on the very snapshot that is handed over. */
-function isFulfilled(state: TaskState, turn: Turn): boolean {
-  if (!isComplete(state, turn) || state.unheard.length > 0) return false;
-  return !needsVerifier(state) || (turn.verdict?.outcome === 'passed' && turn.verdict.snapshot === state.snapshot);
+function isFulfilled({ spec }: TaskState, attempt: Attempt): boolean {
+  const turn = currentTurn(attempt);
+  if (!turn || !isComplete(turn) || attempt.givenUp || attempt.unheard.length > 0) return false;
+  if (spec.accept.length === 0 && spec.deliverables.length === 0) return true;
+  return turn.verdict?.outcome === 'passed' && turn.verdict.snapshot === attempt.snapshot;
 }
 
 /** What follows a turn whose steps are over, unless it is another plan. */
-function conclude(state: TaskState, turn: Turn): Fact | undefined {
-  if (state.unheard.length > 0) return undefined;
-  if (turn.verdict) return afterVerdict(state, turn.verdict);
-  if (isComplete(state, turn)) return verify(false);
+function conclude(state: TaskState, attempt: Attempt, turn: Turn): Fact | undefined {
+  if (turn.verdict) return afterVerdict(state, attempt, turn.verdict);
+  if (isComplete(turn)) return verify(false);
 
-  const step = failedStep(turn);
+  const step = turn.steps.find(({ status }) => status === 'failed');
   const failure = step?.result?.failure ?? turn.rejected;
   if (!failure) return undefined;
-  if (failure.kind === 'setup_failed') return failed(failure.kind, failure.message);
-  if (step && followsSavedPlan(state)) {
-    return failed(
-      failure.kind,
-      `Step ${step.number} (${step.step?.tool}) of the saved plan failed: ${failure.message}`,
-    );
-  }
-  const recent = turnsOfRun(state).slice(-MAX_MISTAKES - 1);
+  if (failure.kind === 'setup_failed') return fail(failure.kind, failure.message);
+  if (step && followsSavedPlan(state.spec, attempt))
+    return fail(failure.kind, `Step ${step.number} (${step.step?.tool}) of the saved plan failed: ${failure.message}`);
+  const recent = turnsOfRun(attempt).slice(-MAX_MISTAKES - 1);
   if (recent.length <= MAX_MISTAKES || !recent.every(isMistake)) return undefined;
-  return ranOut(
-    state,
+  return fail(
     failure.kind,
-    `The model gave ${recent.length} unusable answers in a row. The last: ${failure.message}`,
+    withShortfall(attempt, `The model gave ${recent.length} unusable answers in a row. The last: ${failure.message}`),
   );
 }
 
 const isMistake = (turn: Turn) =>
   Boolean(turn.rejected) || turn.steps.some(({ result }) => result?.failure?.kind === 'invalid_arguments');
 
-function afterVerdict(state: TaskState, verdict: Verdict): Fact | undefined {
+function afterVerdict({ spec, limits }: TaskState, attempt: Attempt, verdict: Verdict): Fact | undefined {
   if (verdict.outcome === 'could_not_run') return couldNotRun(verdict);
-  if (followsSavedPlan(state)) {
-    return failed(
+  if (spec.start) return fail('verification_failed', `The result does not pass. ${shortfall(verdict)}`);
+  if (followsSavedPlan(spec, attempt))
+    return fail(
       'verification_failed',
       `The saved plan did not pass. ${shortfall(verdict)}. With \`replan: true\` the model would take over.`,
     );
-  }
-  const { rounds } = state.limits;
-  return state.rounds - state.run.rounds >= rounds
-    ? ranOut(state, 'verification_failed', `The checks did not pass in ${plural(rounds, 'round')}.`)
-    : undefined;
+  if (attempt.rounds - attempt.before.rounds < limits.rounds) return undefined;
+  return fail(
+    'verification_failed',
+    withShortfall(attempt, `The checks did not pass in ${plural(limits.rounds, 'round')}.`),
+  );
 }

@@ -3,10 +3,21 @@ import { present } from '#libs/errors';
 import type { ExecuteRequest } from '#proto/executor';
 import type { StepRecord } from '#proto/plan';
 import type { PlanRequest } from '#proto/planner';
+import type { TaskSpec } from '#proto/spec';
 import type { VerifyRequest } from '#proto/verifier';
-import { historyOf } from './history.ts';
-import { retryTimeOf } from './model-calls.ts';
-import { allSteps, deadlineOf, type Open, type TaskState, toolSetOf } from './state.ts';
+import { fitPrompt } from './context/fit.ts';
+import { modelOf, retryTimeOf } from './model-calls.ts';
+import {
+  type Attempt,
+  allSteps,
+  deadlineOf,
+  liveAttempts,
+  type Open,
+  type OpenCall,
+  statusOf,
+  type TaskState,
+  toolSetOf,
+} from './state.ts';
 import { sourcesOf } from './steps.ts';
 
 type Request =
@@ -14,65 +25,86 @@ type Request =
   | { kind: 'step'; request: ExecuteRequest }
   | { kind: 'verify'; request: VerifyRequest };
 
-export type Command = { queue: string; seq: number } & Request;
+export type Command = { queue: string; seq: number; attempt: number } & Request;
 
 /**
  * The commands that a task is waiting on, or those of them that events after `sinceSeq` asked for.
  * The first send and every re-send both come from here, so there is no outbox to keep in step.
  */
 export function pending(state: TaskState, sinceSeq = 0): Command[] {
-  return state.open
-    .filter(({ seq }) => seq > sinceSeq)
-    .map((open) => ({ queue: queueOf(state, open), seq: open.seq, ...requestOf(state, open) }));
+  return state.attempts.flatMap((attempt) =>
+    attempt.open
+      .filter(({ seq }) => seq > sinceSeq)
+      .map((open) => ({
+        queue: queueOf(state, attempt, open),
+        seq: open.seq,
+        attempt: attempt.index,
+        ...requestOf(state, attempt, open),
+      })),
+  );
 }
+
+/** An attempt that waits for room in a shared budget looks again this soon. */
+const BUDGET_POLL_MS = 250;
 
 /** When the task must be looked at again even if no result arrives. */
-export function dueTimeOf(state: TaskState): number | undefined {
-  if (state.ended || state.waiting) return undefined;
-  return Math.min(deadlineOf(state), (state.open.length === 0 && retryTimeOf(state)) || Infinity);
+export function dueTimeOf(state: TaskState, nowMs: number): number | undefined {
+  if (statusOf(state) !== 'running') return undefined;
+  const idle = liveAttempts(state).filter(({ open }) => open.length === 0);
+  const isAtWork = state.attempts.some(({ open }) => open.length > 0);
+  return Math.min(
+    deadlineOf(state),
+    ...idle.map((attempt) => retryTimeOf(state, attempt) ?? (isAtWork ? Infinity : nowMs + BUDGET_POLL_MS)),
+  );
 }
 
-export function queueOf(state: TaskState, open: Open): string {
+export function queueOf({ toolSets }: TaskState, attempt: Attempt, open: Open): string {
   if (open.kind !== 'step') return open.kind === 'plan' ? PLANNER_QUEUE : VERIFIER_QUEUE;
-  const { tool } = present(recordOf(state, open.number).step, 'a step');
-  return toolQueue(present(toolSetOf(state, tool), `the tool ${tool}`).name);
+  const { tool } = present(recordOf(attempt, open.number).step, 'a step');
+  return toolQueue(present(toolSetOf(toolSets, tool), `the tool ${tool}`).name);
 }
 
-const recordOf = (state: TaskState, number: number): StepRecord =>
+const recordOf = ({ turns }: Attempt, number: number): StepRecord =>
   present(
-    state.turns.at(-1)?.steps.find((record) => record.number === number),
+    turns.at(-1)?.steps.find((record) => record.number === number),
     `step ${number}`,
   );
 
-function requestOf(state: TaskState, open: Open): Request {
-  const { snapshot, toolSets } = state;
-  const installed = allSteps(state).flatMap(({ result }) => result?.installed ?? []);
-  const spec = { ...state.spec, setup: [...state.spec.setup, ...installed], plan: undefined };
-  // Only the model reads the prose.
-  const rules = { ...spec, goal: '', role: '', constraints: [], outline: '' };
-  switch (open.kind) {
-    case 'plan':
-      return { kind: 'plan', request: { spec, toolSets, ...historyOf(state), reserved: open.reserved } };
-    case 'verify':
-      return {
-        kind: 'verify',
-        request: { spec: rules, snapshot, baseline: open.baseline, evidence: state.baseline?.evidence ?? '' },
-      };
-    case 'step': {
-      const record = recordOf(state, open.number);
-      const inputs = sourcesOf(state, record).flatMap(([name, source]) =>
-        source?.result ? [[name, source.result]] : [],
-      );
-      return {
-        kind: 'step',
-        request: {
-          spec: rules,
-          snapshot,
-          number: record.number,
-          step: record.step,
-          inputs: Object.fromEntries(inputs), approved: open.approved,
-        },
-      };
-    }
-  }
+/** The task as executors and verifiers need it: without the prose, and with the packages that were installed since. */
+export function rulesOf({ spec }: TaskState, attempt: Attempt): TaskSpec {
+  const setup = [...spec.setup, ...allSteps(attempt).flatMap(({ result }) => result?.installed ?? [])];
+  return { ...spec, setup, plan: undefined, goal: '', role: '', constraints: [], outline: '', excerpts: [] };
+}
+
+function planRequest(state: TaskState, attempt: Attempt, { reserved, fallback }: OpenCall): PlanRequest {
+  const {
+    outline,
+    excerpts,
+    tokens: _,
+    ...history
+  } = present(fitPrompt(state, attempt, present(modelOf(state, attempt), 'a model')), 'a prompt that fits');
+  const spec = { ...state.spec, outline, excerpts, plan: undefined, host: undefined };
+  return { ...history, spec, toolSets: state.toolSets, reserved, fallback, attempt: attempt.index };
+}
+
+function requestOf(state: TaskState, attempt: Attempt, open: Open): Request {
+  if (open.kind === 'plan') return { kind: 'plan', request: planRequest(state, attempt, open) };
+  const place = { spec: rulesOf(state, attempt), snapshot: attempt.snapshot };
+  if (open.kind === 'verify')
+    return { kind: 'verify', request: { ...place, baseline: open.baseline, evidence: state.baseline?.evidence ?? '' } };
+  const record = recordOf(attempt, open.number);
+  const inputs = Object.fromEntries(
+    sourcesOf(attempt, record).flatMap(([name, source]) => (source?.result ? [[name, source.result]] : [])),
+  );
+  return {
+    kind: 'step',
+    request: {
+      ...place,
+      attempt: attempt.index,
+      number: record.number,
+      step: record.step,
+      inputs,
+      approved: open.approved,
+    },
+  };
 }

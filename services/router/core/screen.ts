@@ -3,12 +3,12 @@ import { findStep, referencesIn } from '#libs/references';
 import type { Plan, StepRecord } from '#proto/plan';
 import { CallFailure, type PlanResponse } from '#proto/planner';
 import type { ToolSet } from '#proto/tools';
-import { allSteps, type TaskState, toolSetOf } from './state.ts';
+import { type Attempt, allSteps, type TaskState, toolSetOf } from './state.ts';
 
 /** Why a well-formed plan cannot run in this task, if it cannot. */
 export function planProblem(plan: Plan, toolSets: ToolSet[], earlier: StepRecord[]): string | undefined {
   for (const [index, step] of plan.steps.entries()) {
-    if (!toolSetOf({ toolSets }, step.tool)) {
+    if (!toolSetOf(toolSets, step.tool)) {
       const tools = toolSets.flatMap(({ effects }) => Object.keys(effects));
       return `steps[${index}]: there is no tool "${step.tool}".${suggest(step.tool, tools)}`;
     }
@@ -22,9 +22,9 @@ export function planProblem(plan: Plan, toolSets: ToolSet[], earlier: StepRecord
 }
 
 /** Turns a plan that cannot run into a rejection, before any of it has run. */
-export function screen(state: TaskState, response: PlanResponse): PlanResponse {
+export function screen(state: TaskState, attempt: Attempt, response: PlanResponse): PlanResponse {
   if (response.outcome?.$case !== 'plan') return response;
-  const message = planProblem(response.outcome.value, state.toolSets, allSteps(state));
+  const message = planProblem(response.outcome.value, state.toolSets, allSteps(attempt));
   if (!message) return response;
   const answer = JSON.stringify({
     steps: response.outcome.value.steps.map(({ id, tool }) => ({ id: id || undefined, tool })),

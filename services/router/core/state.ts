@@ -1,12 +1,21 @@
-import type { Ended, Event, Previewed } from '#proto/events';
+import { present } from '#libs/errors';
+import type { Ended, Event, PlanRequested, Previewed } from '#proto/events';
+import type { Failure } from '#proto/failure';
+import type { Models } from '#proto/models';
 import type { StepRecord } from '#proto/plan';
 import type { CallFailure } from '#proto/planner';
 import type { Limits, TaskSpec } from '#proto/spec';
-import type { Task_State, Turn, Usage } from '#proto/task';
+import type { RoundUsage, Task_State, Turn, Usage } from '#proto/task';
 import type { ToolSet } from '#proto/tools';
 import type { Verdict } from '#proto/verdict';
 
 export type Fact = NonNullable<Event['fact']>;
+
+/** An event that has yet to get its place in the log. */
+export interface Decision {
+  attempt: number;
+  fact: Fact;
+}
 
 /** A place in the log. */
 export interface Moment {
@@ -14,19 +23,52 @@ export interface Moment {
   atMs: number;
 }
 
+export type OpenCall = { seq: number; kind: 'plan' } & PlanRequested & { reserved: Usage };
+
 /** Work that was asked for by the event at `seq`, and has no result yet. */
-export type Open = { seq: number } & (
-  | { kind: 'plan'; reserved: Usage }
-  | { kind: 'step'; number: number; approved: string }
-  | { kind: 'verify'; baseline: boolean }
-);
+export type Open =
+  | OpenCall
+  | { seq: number; kind: 'step'; number: number; approved: string }
+  | { seq: number; kind: 'verify'; baseline: boolean };
+
+/** What an attempt has learned about calling its model. */
+export interface Calling {
+  fallback: boolean;
+  /** The latest of `count` calls in a row that brought no answer. */
+  setback?: (CallFailure & { count: number; atMs: number }) | undefined;
+  /** The provider's count of the last prompt, over our estimate of it. */
+  tokenRatio: number;
+  /** The estimate of the last prompt that the provider found too long. */
+  overflowedAt?: number | undefined;
+}
+
+/** One line of work on a task, with a workspace and a history of its own. */
+export interface Attempt {
+  index: number;
+  snapshot: string;
+  turns: Turn[];
+  rounds: number;
+  steps: number;
+  /** How far it had come when the task was last resumed. */
+  before: { turns: number; rounds: number };
+  roundBegan: Moment;
+  open: Open[];
+  /** What people have said that the model has yet to see. */
+  unheard: string[];
+  waiting?: Previewed | undefined;
+  calling: Calling;
+  /** The model's own account of the first `turns` turns. */
+  summary?: { text: string; turns: number };
+  /** The model's reason, if it has just given up. */
+  givenUp: string;
+  /** Set once the attempt is out of the running. */
+  failure?: Failure | undefined;
+}
 
 /** A task's limits count from its submission, and afresh from each resumption. */
 export interface Run extends Moment {
   /** What earlier runs had used. */
   usage: Usage;
-  rounds: number;
-  turns: number;
   /** Time spent waiting for a person, which does not count. */
   waitedMs: number;
 }
@@ -38,48 +80,44 @@ export interface TaskState {
   spec: TaskSpec;
   limits: Limits;
   toolSets: ToolSet[];
+  models: Models | undefined;
   traceparent: string;
   createdAtMs: number;
   run: Run;
-  roundBegan: Moment;
-  snapshot: string;
-  baseline: Verdict | undefined;
-  turns: Turn[];
-  /** What people have said that the model has yet to see. */
-  unheard: string[];
-  open: Open[];
-  waiting: (Previewed & { sinceMs: number }) | undefined;
+  baseline?: Verdict | undefined;
+  attempts: Attempt[];
   usage: Usage;
-  rounds: number;
-  steps: number;
-  /** The latest of `count` model calls in a row that brought no answer. */
-  setback: (CallFailure & { count: number; atMs: number }) | undefined;
-  /** The model's reason, if it has just given up. */
-  givenUp: string;
-  ended: (Ended & { atMs: number }) | undefined;
+  spending: RoundUsage[];
+  /** Set while an attempt waits for a person. All others wait with it. */
+  pausedAtMs?: number | undefined;
+  ended?: (Ended & { atMs: number; attempt: number }) | undefined;
 }
 
-/** The turns of the current run. */
-export const turnsOfRun = (state: TaskState): Turn[] => state.turns.slice(state.run.turns);
+export const attemptOf = (state: TaskState, index: number): Attempt =>
+  present(state.attempts[index], `attempt ${index}`);
 
-export const currentTurn = (state: TaskState): Turn | undefined =>
-  state.turns.length > state.run.turns ? state.turns.at(-1) : undefined;
+export const liveAttempts = (state: TaskState): Attempt[] => state.attempts.filter(({ failure }) => !failure);
 
-export const allSteps = (state: TaskState): StepRecord[] => state.turns.flatMap((turn) => turn.steps);
+export const statusOf = ({ ended, pausedAtMs }: TaskState): Task_State =>
+  ended?.state ?? (pausedAtMs === undefined ? 'running' : 'waiting');
+
+export const deadlineOf = ({ run, limits }: TaskState): number =>
+  run.atMs + run.waitedMs + Math.ceil(limits.minutes * 60_000);
+
+export const turnsOfRun = (attempt: Attempt): Turn[] => attempt.turns.slice(attempt.before.turns);
+
+export const currentTurn = ({ turns, before }: Attempt): Turn | undefined =>
+  turns.length > before.turns ? turns.at(-1) : undefined;
+
+export const allSteps = (attempt: Attempt): StepRecord[] => attempt.turns.flatMap((turn) => turn.steps);
 
 export const isSettled = ({ status }: StepRecord): boolean => ['succeeded', 'failed', 'skipped'].includes(status);
 
-export const failedStep = (turn: Turn): StepRecord | undefined => turn.steps.find(({ status }) => status === 'failed');
+export const openCall = ({ open }: Attempt): OpenCall | undefined => open.find((work) => work.kind === 'plan');
 
-export const needsVerifier = ({ spec }: TaskState): boolean => spec.accept.length > 0 || spec.deliverables.length > 0;
-
-export const statusOf = ({ ended, waiting }: TaskState): Task_State => ended?.state ?? (waiting ? 'waiting' : 'running');
-
-export const deadlineOf = (state: TaskState): number => state.run.atMs + state.run.waitedMs + Math.ceil(state.limits.minutes * 60_000);
-
-export const toolSetOf = (state: Pick<TaskState, 'toolSets'>, tool: string): ToolSet | undefined =>
-  state.toolSets.find(({ effects }) => Object.hasOwn(effects, tool));
+export const toolSetOf = (toolSets: ToolSet[], tool: string): ToolSet | undefined =>
+  toolSets.find(({ effects }) => Object.hasOwn(effects, tool));
 
 /** A saved plan stays in charge unless the task allows the model in, or a person has asked it for something. */
-export const followsSavedPlan = ({ spec, turns, unheard }: TaskState): boolean =>
+export const followsSavedPlan = (spec: TaskSpec, { turns, unheard }: Attempt): boolean =>
   Boolean(spec.plan) && !spec.replan && unheard.length === 0 && !turns.some(({ told }) => told);

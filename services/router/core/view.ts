@@ -1,47 +1,75 @@
+import { UserError } from '#libs/errors';
 import { ellipsis, firstLine } from '#libs/text';
 import { traceIdOf } from '#libs/tracing';
 import type { Event } from '#proto/events';
+import { Plan } from '#proto/plan';
+import type { TaskSpec } from '#proto/spec';
 import type { Report, Task } from '#proto/task';
-import { bestVerdict } from './endings.ts';
+import { waitingStep } from './approvals.ts';
+import { bestVerdict, leadingAttempt } from './endings.ts';
+import { rulesOf } from './pending.ts';
 import { allSteps, type Fact, statusOf, type TaskState } from './state.ts';
 
 export function taskOf(state: TaskState): Task {
   const { ended, spec } = state;
+  const attempt = leadingAttempt(state);
   return {
     id: state.id,
     state: statusOf(state),
     verified: ended?.state === 'succeeded' && spec.accept.length > 0,
-    reply: state.turns.findLast(({ reply, rejected }) => reply && !rejected)?.reply ?? '',
+    reply: attempt.turns.findLast(({ reply, rejected }) => reply && !rejected)?.reply ?? '',
     traceId: traceIdOf(state.traceparent),
     usage: state.usage,
     failure: ended?.failure,
     title: ellipsis(firstLine(spec.goal), 100),
-    rounds: state.rounds,
-    steps: state.steps,
+    attempt: attempt.index,
+    rounds: attempt.rounds,
+    steps: attempt.steps,
     base: spec.base,
-    snapshot: ended?.state === 'failed' ? (bestVerdict(state)?.snapshot ?? state.snapshot) : state.snapshot,
+    snapshot: (ended?.state === 'failed' && bestVerdict(attempt)?.snapshot) || attempt.snapshot,
     createdAt: new Date(state.createdAtMs).toISOString(),
     endedAt: ended && new Date(ended.atMs).toISOString(),
     seq: state.seq,
-    approval: state.waiting?.preview,
+    approval: waitingStep(state)?.preview,
   };
 }
 
 /** Events as a watcher gets them: one about a step says which step that is. */
 export function explained(events: Event[], state: TaskState): Event[] {
-  const steps = allSteps(state);
+  const steps = state.attempts.map(allSteps);
   return events.map((event) => {
-    const { fact } = event;
+    const { fact, attempt } = event;
     if (!fact || !('number' in fact.value)) return event;
-    return { ...event, fact: { ...fact, value: { ...fact.value, step: steps[fact.value.number - 1]?.step } } as Fact };
+    return {
+      ...event,
+      fact: { ...fact, value: { ...fact.value, step: steps[attempt]?.[fact.value.number - 1]?.step } } as Fact,
+    };
   });
 }
 
+/** A task with no steps that puts this one's result before the verifier again, from a new baseline. */
+export function recheckOf(state: TaskState): TaskSpec {
+  const { spec, ended, id } = state;
+  if (!ended) throw new UserError('The task has not ended, so there is no result to verify yet.', 'conflict');
+  if (spec.accept.length === 0) throw new UserError('The task has no checks to run.', 'conflict');
+  const { title, snapshot: start } = taskOf(state);
+  return {
+    ...rulesOf(state, leadingAttempt(state)),
+    goal: `Verify ${id} again: ${title}`,
+    start,
+    plan: Plan.create({ done: true }),
+    replan: false,
+    attempts: 1,
+  };
+}
+
 export function reportOf(state: TaskState): Report {
+  const { spec, baseline, attempts, spending } = state;
   return {
     task: taskOf(state),
-    spec: { ...state.spec, host: undefined },
-    baseline: state.baseline,
-    turns: state.turns,
+    spec: { ...spec, host: undefined },
+    baseline,
+    turns: attempts.flatMap(({ turns }) => turns),
+    spending,
   };
 }

@@ -23,8 +23,20 @@ create table events (
   primary key (task_id, seq)
 );
 
-create table tool_sets (
+-- What workers have to offer: a `ToolSet` or a `Models` message.
+create table announcements (
+  kind text,
+  name text,
+  body bytea not null,
+  primary key (kind, name)
+);
+
+-- The daily budgets that tasks share. They move in the same transaction as the events that reserve and spend.
+create table budgets (
   name text primary key,
-  -- A `ToolSet` message.
-  body bytea not null
+  day date not null,
+  spent_tokens bigint not null default 0,
+  spent_usd float8 not null default 0,
+  held_tokens bigint not null default 0,
+  held_usd float8 not null default 0
 );

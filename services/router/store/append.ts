@@ -1,11 +1,13 @@
-import { type Database, packBytes } from '#libs/postgres/database';
+import { type Database, packBytes, type Queries } from '#libs/postgres/database';
 import { groupCommit } from '#libs/postgres/group-commit';
 import { Event } from '#proto/events';
 import { Task } from '#proto/task';
 import { dueTimeOf } from '../core/pending.ts';
 import { statusOf } from '../core/state.ts';
 import { taskOf } from '../core/view.ts';
-import type { Append } from '../tasks.ts';
+import { admit, book, movesBudgets } from '../ledger.ts';
+import type { Append, Appended } from '../tasks.ts';
+import { lockBudgets, saveBudgets } from './budgets.ts';
 import { QUIET_MS } from './wake.ts';
 
 // Rows are locked in id order, so two replicas cannot deadlock. `wake_at` only ever moves closer here:
@@ -38,23 +40,52 @@ const APPEND = {
     select id from won`,
 };
 
-/** Appends the events of many tasks in one statement, each guarded by its task's sequence number. */
-export function eventAppender(database: Database): (append: Append) => Promise<boolean> {
-  return groupCommit(async (appends: Append[]) => {
-    const events = appends.flatMap(({ events, state }) => events.map((event) => ({ id: state.id, event })));
-    const won = await database.query<{ id: string }>(APPEND, [
-      appends.map(({ state }) => state.id),
-      appends.map(({ state, events }) => state.seq - events.length),
-      appends.map(({ state }) => state.seq),
-      appends.map(({ state }) => statusOf(state)),
-      appends.map(({ events }) => events[0]?.atMs),
-      appends.map(({ state }) => dueTimeOf(state)),
-      appends.map(({ state }) => state.ended && Buffer.from(Task.encode(taskOf(state)).finish())),
-      events.map(({ id }) => id),
-      events.map(({ event }) => event.seq),
-      ...packBytes(events.map(({ event }) => Event.encode(event).finish())),
-    ]);
-    const ids = new Set(won.map(({ id }) => id));
-    return appends.map(({ state }) => ids.has(state.id));
-  }, 256);
+/** Appends the events of many tasks in one statement, each guarded by its task's sequence number. Returns those that won. */
+async function insert(database: Queries, appends: Append[]): Promise<Set<Append>> {
+  const events = appends.flatMap(({ events, state }) => events.map((event) => ({ id: state.id, event })));
+  const movedAt = ({ events: [first] }: Append) => first?.atMs ?? 0;
+  const won = await database.query<{ id: string }>(APPEND, [
+    appends.map(({ state }) => state.id),
+    appends.map(({ before }) => before?.seq ?? 0),
+    appends.map(({ state }) => state.seq),
+    appends.map(({ state }) => statusOf(state)),
+    appends.map(movedAt),
+    appends.map((append) => dueTimeOf(append.state, movedAt(append))),
+    appends.map(({ state }) => state.ended && Buffer.from(Task.encode(taskOf(state)).finish())),
+    events.map(({ id }) => id),
+    events.map(({ event }) => event.seq),
+    ...packBytes(events.map(({ event }) => Event.encode(event).finish())),
+  ]);
+  const ids = new Set(won.map(({ id }) => id));
+  return new Set(appends.filter(({ state }) => ids.has(state.id)));
+}
+
+async function appendAll(database: Queries, appends: Append[]): Promise<Appended[]> {
+  const paying = appends.filter(movesBudgets);
+  const ledger =
+    paying.length > 0
+      ? await lockBudgets(
+          database,
+          paying.flatMap(({ state }) => state.spec.budgets.map(({ name }) => name)),
+        )
+      : new Map();
+  const refusals = admit(ledger, paying);
+  const won = await insert(
+    database,
+    appends.filter((append) => !refusals.has(append)),
+  );
+  for (const append of paying) if (won.has(append)) book(ledger, append);
+  await saveBudgets(database, ledger);
+  return appends.map((append) => refusals.get(append) ?? (won.has(append) ? 'committed' : 'outdated'));
+}
+
+/** Without shared budgets a flush is a single statement, which is a transaction by itself. */
+export function eventAppender(database: Database): (append: Append) => Promise<Appended> {
+  return groupCommit(
+    (appends: Append[]) =>
+      appends.some(movesBudgets)
+        ? database.transaction((transaction) => appendAll(transaction, appends))
+        : appendAll(database, appends),
+    256,
+  );
 }

@@ -3,13 +3,15 @@ import type { Database } from '#libs/postgres/database';
 /** A task that has been quiet for this long has its commands sent again, and ever more rarely as the quiet lasts. */
 export const QUIET_MS = 3000;
 const MAX_QUIET_MS = 30_000;
+/** A task that is due but cannot move, since it waits for room in a budget, is looked at this often. */
+const OVERDUE_MS = 250;
 export const WAKE_PAGE = 200;
 
 const CLAIM = {
   name: 'claim-tasks',
   text: `
     update tasks set wake_at = least(
-      case when due_at > $1 then due_at end,
+      case when due_at > $1 then due_at else $1 + ${OVERDUE_MS} end,
       $1 + least(greatest(($1 - moved_at) / 2, ${QUIET_MS}), ${MAX_QUIET_MS}))
     where id = any(array(select id from tasks where wake_at <= $1 order by wake_at limit ${WAKE_PAGE} for update skip locked))
     returning id, due_at <= $1 or moved_at <= $1 - ${QUIET_MS} as needy`,

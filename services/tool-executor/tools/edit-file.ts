@@ -1,6 +1,10 @@
 import { z } from 'zod';
+import { linesOf, pageOf } from '../lines.ts';
 import { splice } from '../splice.ts';
 import { defineTool } from '../tool.ts';
+
+const WHOLE_CHARACTERS = 4000;
+const CONTEXT_LINES = 20;
 
 export const editFile = defineTool({
   name: 'edit_file',
@@ -9,7 +13,18 @@ export const editFile = defineTool({
   effect: 'workspace',
   async run(args, { files }) {
     const entry = await files.file(args.path);
-    files.write(entry.path, splice(await files.content(entry), args));
-    return '';
+    const before = await files.content(entry);
+    const after = splice(before, args);
+    files.write(entry.path, after);
+
+    // Earlier reads of this file leave the prompt, so the result shows how it stands now.
+    const text = new TextDecoder().decode(after);
+    if (text.length <= WHOLE_CHARACTERS) return { text, shows: entry.path };
+    const changedAt = after.findIndex((byte, offset) => byte !== before[offset]);
+    const line = linesOf(after.subarray(0, changedAt).toString()).length;
+    return {
+      ...pageOf(text, Math.max(line - CONTEXT_LINES, 1), Math.min(linesOf(args.new).length, 100) + 2 * CONTEXT_LINES),
+      shows: entry.path,
+    };
   },
 });

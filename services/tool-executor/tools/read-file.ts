@@ -10,8 +10,9 @@ export const readFile = defineTool({
   schema: z.strictObject({ path: z.string(), start: z.int().min(0).optional(), lines: z.int().min(1).optional() }),
   effect: 'read',
   async run({ path, start, lines }, { files }) {
-    const content = await files.content(await files.file(path));
+    const entry = await files.file(path);
+    const content = await files.content(entry);
     if (isBinary(content)) throw new StepError('tool_failed', `${path} is not UTF-8 text (${content.length} bytes).`);
-    return pageOf(new TextDecoder().decode(content), start || 1, lines);
+    return { ...pageOf(new TextDecoder().decode(content), start || 1, lines), shows: entry.path };
   },
 });

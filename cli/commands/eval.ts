@@ -1,0 +1,99 @@
+import { globSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { inParallel } from '#libs/batches';
+import { UserError } from '#libs/errors';
+import { addUsage, dollars, NO_USAGE, tokensOf } from '#libs/usage';
+import type { Task } from '#proto/task';
+import { connect } from '../connect.ts';
+import { elapsedMs, mark } from '../output/lines.ts';
+import { dim, duration, inert, note, printJson } from '../output/style.ts';
+import { printTable } from '../output/table.ts';
+import { stopRequested } from '../stack/signals.ts';
+import { stateTask } from '../task-file.ts';
+import { prepare } from '../workspace/submit.ts';
+
+interface Options {
+  jobs: number;
+  attempts?: number;
+  json?: boolean;
+  out?: string;
+}
+
+/** Only a verified task counts as solved. */
+function figuresOf(tasks: Task[]) {
+  const usage = tasks.flatMap((task) => task.usage ?? []).reduce(addUsage, NO_USAGE);
+  const sum = (of: (task: Task) => number) => tasks.reduce((total, task) => total + of(task), 0);
+  return {
+    solved: sum(({ verified }) => Number(verified)),
+    rounds: sum(({ rounds }) => rounds),
+    calls: usage.modelCalls,
+    tokens: tokensOf(usage),
+    usd: usage.usd ?? null,
+    seconds: sum(elapsedMs) / 1000,
+    usage,
+  };
+}
+
+const resultOf = ({ state, verified, failure }: Task) =>
+  verified ? 'solved' : state === 'succeeded' ? 'unverified' : (failure?.kind ?? state);
+
+function cellsOf({ rounds, calls, tokens, usd, seconds }: Omit<ReturnType<typeof figuresOf>, 'solved'>): string[] {
+  return [
+    String(rounds),
+    String(calls),
+    tokens.toLocaleString('en'),
+    usd === null ? '-' : dollars(usd),
+    duration(seconds * 1000),
+  ];
+}
+
+export async function evaluate(dir: string, { jobs, attempts, json, out }: Options): Promise<number> {
+  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory())
+    throw new UserError(`The folder ${dir} does not exist.`);
+  const files = globSync(['*.{yaml,yml,json}', '*/task.{yaml,yml,json}'], { cwd: dir })
+    .filter((file) => join(dir, file) !== join(out ?? ''))
+    .sort();
+  if (files.length === 0)
+    throw new UserError(`${dir} has no task files. Put them there as NAME.yaml or NAME/task.yaml.`);
+  // All are read first, so that a mistake in the last costs no tokens.
+  const stated = files.map((file) => ({ file, task: stateTask(join(dir, file), { attempts }) }));
+
+  await using client = await connect();
+  const started = new Map<string, Task>();
+  let stopping = false;
+  void stopRequested().then(() => {
+    stopping = true;
+    for (const { id, endedAt } of started.values()) if (!endedAt) client.cancel(id).catch(() => {});
+  });
+  await inParallel(stated, jobs, async ({ file, task: given }) => {
+    if (stopping) return;
+    using prepared = await prepare(given);
+    let task = await prepared.submit(client);
+    started.set(file, task);
+    // Nobody is there to approve, so the model is told to do without.
+    while (!task.endedAt)
+      task = await (stopping
+        ? client.cancel(task.id)
+        : task.approval
+          ? client.reject(task.id, 'Nobody can approve it in this run.')
+          : client.task(task.id, 60));
+    started.set(file, task);
+    note(`${mark(task.verified)} ${inert(file)}  ${dim(`${resultOf(task)} · ${task.id}`)}`);
+  });
+
+  const results = files.flatMap((file) => {
+    const task = started.get(file);
+    return task ? { file, id: task.id, result: resultOf(task), ...figuresOf([task]), solved: task.verified } : [];
+  });
+  const total = { tasks: files.length, ...figuresOf([...started.values()]) };
+  if (out) writeFileSync(out, `${JSON.stringify({ tasks: results, total }, null, 2)}\n`);
+  if (json) printJson({ tasks: results, total });
+  else {
+    const rows = results.map((row) => [inert(row.file), row.result, ...cellsOf(row)]);
+    printTable(
+      ['TASK', 'RESULT', 'ROUNDS', 'CALLS', 'TOKENS', 'COST', 'TIME'],
+      [...rows, ['total', `${total.solved} of ${total.tasks} solved`, ...cellsOf(total)]],
+    );
+  }
+  return stopping ? 1 : 0;
+}

@@ -1,0 +1,63 @@
+import { formatFinding } from '#libs/checks/format';
+import { present } from '#libs/errors';
+import { plural } from '#libs/text';
+import type { CheckResult } from '#proto/verdict';
+import { connect } from '../connect.ts';
+import { details, mark, oneLine, outcomeLines } from '../output/lines.ts';
+import { bold, dim, indent, inert, note, print, printJson, styleForStdout } from '../output/style.ts';
+import { attend } from './run.ts';
+
+function resultLines(
+  { name, outcome, summary, toolchain, changedAssertions }: CheckResult,
+  before: CheckResult | undefined,
+): string[] {
+  return [
+    `  ${mark(outcome === 'passed')} ${oneLine(name)}  ${oneLine(summary, 400)}`,
+    ...(before || toolchain
+      ? [`      ${details(before && `before: ${oneLine(before.summary)}`, oneLine(toolchain))}`]
+      : []),
+    ...changedAssertions.map((assertion) => indent(inert(formatFinding(assertion)), '      ')),
+  ];
+}
+
+export async function receipt(id: string, { json }: { json?: boolean }): Promise<void> {
+  await using client = await connect();
+  const evidence = await client.receipt(id);
+  if (json) return printJson(evidence);
+
+  styleForStdout();
+  const { checks, setup, baseline, verdict, changes } = evidence;
+  const task = present(evidence.task, 'the task');
+  const section = (title: string, lines: string[]) =>
+    lines.length > 0 && print(`\n${bold(title)}\n${lines.join('\n')}`);
+  print(`${bold(oneLine(task.title))}  ${details(task.id, task.endedAt)}\n${outcomeLines(task)}`);
+  section('Snapshots', [`  base    ${task.base}`, `  result  ${task.snapshot}`]);
+  section(
+    'Setup',
+    setup.map((command) => `  ${inert(command)}`),
+  );
+  section(
+    'Checks, as frozen at submission',
+    checks.map((check) => `  ${inert(check)}`),
+  );
+  const results = verdict?.checks.flatMap((check) =>
+    resultLines(
+      check,
+      baseline?.checks.find(({ name }) => name === check.name),
+    ),
+  );
+  section('Outcome on the result', results ?? [dim('  No check has run on it.')]);
+  section(
+    `${plural(changes.length, 'file')} changed (SHA-256)`,
+    changes.map(({ path, after }) => `  ${after?.hash ?? 'deleted'.padEnd(64)}  ${inert(path)}`),
+  );
+}
+
+/** Runs a task's checks again, as a task of its own that has no steps and calls no model. */
+export async function verify(id: string, { json }: { json?: boolean }): Promise<number> {
+  await using client = await connect();
+  const task = await attend(client, (await client.recheck(id)).id);
+  note(`\n${outcomeLines(task)}`);
+  if (json) printJson(task);
+  return task.state === 'succeeded' ? 0 : 1;
+}

@@ -1,0 +1,30 @@
+import { realpathSync, statSync } from 'node:fs';
+import { basename, dirname, relative, resolve } from 'node:path';
+import { UserError } from '#libs/errors';
+import { type FolderContents, readFolder } from '#libs/folder/read';
+import { entryOf, readContent } from '#libs/workspace/disk';
+import { isInside } from '#libs/workspace/paths';
+
+/** Hidden tests from one path, and where in the workspace they are laid. */
+export interface HiddenPart extends FolderContents {
+  prefix: string;
+  /** The path within the workspace's folder that must stay out of the copy. */
+  inWorkspace: string | undefined;
+}
+
+/** A path inside the workspace keeps its place. Of one outside, a folder mirrors the workspace, and a file goes to its root. */
+export async function readHidden(path: string, origin: string, workspace: string | undefined): Promise<HiddenPart> {
+  const stats = statSync(resolve(origin, path), { throwIfNoEntry: false });
+  if (!stats) throw new UserError(`The hidden tests ${resolve(origin, path)} do not exist. Check "hidden".`);
+  const real = realpathSync(resolve(origin, path));
+  const dir = stats.isDirectory() ? real : dirname(real);
+  const contents = stats.isDirectory()
+    ? await readFolder(dir)
+    : { dir, withheld: [], entries: [entryOf(basename(real), 'file', readContent(real, 'file'))] };
+  if (!workspace || !isInside(real, workspace)) return { ...contents, prefix: '', inWorkspace: undefined };
+  return {
+    ...contents,
+    prefix: dir === workspace ? '' : `${relative(workspace, dir)}/`,
+    inWorkspace: relative(workspace, real),
+  };
+}

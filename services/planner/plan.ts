@@ -1,0 +1,62 @@
+import type { Span } from '@opentelemetry/api';
+import type { Model } from '#libs/config/models';
+import { present } from '#libs/errors';
+import { ellipsis } from '#libs/text';
+import { markFailed } from '#libs/tracing';
+import { callUsage } from '#libs/usage';
+import { CallFailure, type PlanRequest, type PlanResponse } from '#proto/planner';
+import { planSchema } from './instructions.ts';
+import type { Completion, ModelClient } from './model/index.ts';
+import { renderPrompt } from './prompt.ts';
+import { readPlan } from './read-plan.ts';
+
+const MAX_QUOTED_CHARACTERS = 1500;
+
+export interface Connected {
+  model: Model;
+  client: ModelClient;
+}
+
+function outcomeOf(completion: Completion, { summarize }: PlanRequest): NonNullable<PlanResponse['outcome']> {
+  if ('failed' in completion) {
+    const { failure, answer } = completion.failed;
+    // A summary that was cut off is still a summary.
+    if (summarize && failure?.kind === 'invalid_plan') return { $case: 'summary', value: answer };
+    return { $case: 'failed', value: { ...completion.failed, answer: ellipsis(answer, MAX_QUOTED_CHARACTERS) } };
+  }
+  if (summarize) return { $case: 'summary', value: completion.text };
+  const read = readPlan(completion.text);
+  if ('value' in read) return { $case: 'plan', value: read.value };
+  const failure = { kind: 'invalid_plan', message: read.problems.join(' ') } as const;
+  return {
+    $case: 'failed',
+    value: CallFailure.create({ failure, answer: ellipsis(completion.text, MAX_QUOTED_CHARACTERS) }),
+  };
+}
+
+/** Renders the prompt, makes one model call, and reads the answer. */
+export async function plan(
+  { model, client }: Connected,
+  request: PlanRequest,
+  tools: string,
+  signal: AbortSignal,
+  span?: Span,
+): Promise<PlanResponse> {
+  const startedAtMs = Date.now();
+  const completion = await client.complete({
+    messages: renderPrompt(request, tools),
+    maxOutputTokens: present(request.reserved, 'a reservation').outputTokens,
+    ...(!request.summarize && { schema: planSchema(request.toolSets.flatMap(({ effects }) => Object.keys(effects))) }),
+    signal,
+  });
+  const { tokens } = completion;
+  const outcome = outcomeOf(completion, request);
+  span?.setAttributes({ 'gen_ai.usage.input_tokens': tokens?.input, 'gen_ai.usage.output_tokens': tokens?.output });
+  if (outcome.$case === 'failed') markFailed(span, outcome.value.failure);
+  return {
+    outcome,
+    usage: tokens && callUsage(tokens.input, tokens.output, model.price, tokens.cachedInput),
+    model: model.name,
+    durationMs: Date.now() - startedAtMs,
+  };
+}

@@ -1,0 +1,57 @@
+import { memoized } from '#libs/memoized';
+import { cutMiddle, ellipsis, firstLine } from '#libs/text';
+import type { Step, StepRecord } from '#proto/plan';
+import type { Verdict } from '#proto/verdict';
+
+/** Arguments that still tell what the step was, without what it wrote. */
+function briefly(step: Step | undefined, max: number): Step | undefined {
+  const brief = Object.entries(step?.arguments ?? {}).map(([name, value]) => {
+    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    return [name, text.length > max ? `[${text.length} characters]` : value];
+  });
+  return step && { ...step, arguments: Object.fromEntries(brief) };
+}
+
+/** A step without its output. Its number is the handle by which the model can have that back. */
+export const maskStep = memoized(({ step, result, ...record }: StepRecord): StepRecord => {
+  const failure = result?.failure && { ...result.failure, message: ellipsis(firstLine(result.failure.message), 100) };
+  return {
+    ...record,
+    masked: true,
+    step: briefly(step, 120),
+    result: result && { ...result, failure, text: '', note: '', data: undefined },
+  };
+});
+
+/** A step whose output shows a file that has changed since. What the step did stays in full. */
+export const withoutOutput = memoized(
+  ({ result, ...record }: StepRecord): StepRecord => ({
+    ...record,
+    masked: true,
+    result: result && { ...result, text: '', note: '', data: undefined },
+  }),
+);
+
+export function cutStep(record: StepRecord, characters: number): StepRecord {
+  const { step, result } = record;
+  if (!result) return { ...record, step: briefly(step, characters) };
+  const failure = result.failure && { ...result.failure, message: ellipsis(result.failure.message, characters) };
+  const note = result.text.length > characters ? 'Cut short to fit. Ask for less at a time.' : result.note;
+  return {
+    ...record,
+    step: briefly(step, characters),
+    result: { ...result, failure, text: cutMiddle(result.text, characters), note },
+  };
+}
+
+export const cutVerdict = (verdict: Verdict, findings: number): Verdict => ({
+  ...verdict,
+  checks: verdict.checks.map((check) => ({
+    ...check,
+    findings: check.findings.slice(0, findings),
+    output: findings > 0 ? cutMiddle(check.output, findings * 300) : '',
+  })),
+});
+
+/** An old failure, as one line a check. */
+export const maskVerdict = memoized((verdict: Verdict) => cutVerdict(verdict, 0));

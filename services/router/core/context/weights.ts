@@ -1,0 +1,67 @@
+import { describeCheck } from '#libs/checks/describe';
+import { memoized } from '#libs/memoized';
+import { estimateTokens } from '#libs/tokens';
+import type { StepRecord } from '#proto/plan';
+import type { Excerpt, TaskSpec } from '#proto/spec';
+import type { Turn } from '#proto/task';
+import type { Verdict } from '#proto/verdict';
+import type { TaskState } from '../state.ts';
+import type { History } from './history.ts';
+
+// The planner renders the prompt, but the router must bound it and pay for it first. Each part counts as its texts,
+// and a generous allowance for the words that the planner puts around them.
+
+const weigh = (framing: number, texts: (string | undefined)[]) =>
+  texts.reduce<number>((sum, text) => sum + (text ? estimateTokens(text) + 2 : 0), framing);
+const total = <T>(items: readonly T[], weightOf: (item: T) => number) =>
+  items.reduce((sum, item) => sum + weightOf(item), 0);
+
+const specTokens = memoized(({ goal, role, constraints, scope, protect, deliverables, accept }: TaskSpec) =>
+  weigh(130, [goal, role, ...constraints, ...scope, ...protect, ...deliverables, ...accept.map(describeCheck)]),
+);
+
+/** The part of every prompt that is never cut: the instructions, the tools and the task's text. */
+export const taskTextTokens = ({ models, toolSets, spec }: TaskState): number =>
+  (models?.instructionTokens ?? 0) + total(toolSets, ({ tokens }) => tokens) + specTokens(spec);
+
+const stepTokens = memoized(({ step, result }: StepRecord) =>
+  weigh(45, [
+    step?.id,
+    step?.tool,
+    JSON.stringify(step?.arguments),
+    String(step?.arguments?.path ?? ''),
+    result?.text,
+    result?.note,
+    result?.failure?.message,
+    ...(result?.changed.slice(0, 8) ?? []),
+  ]),
+);
+
+const verdictTokens = memoized(({ checks }: Verdict) =>
+  total(
+    checks,
+    ({ name, summary, output, findings }) =>
+      weigh(20, [name, summary, output]) +
+      total(findings, (finding) => weigh(20, Object.values(finding).flat().map(String))),
+  ),
+);
+
+const turnTokens = memoized(
+  ({ steps, reply, told, nudge, rejected, verdict }: Turn) =>
+    weigh(rejected ? 60 : 30, [
+      steps.length > 0 ? '' : JSON.stringify(reply),
+      told,
+      nudge,
+      rejected && JSON.stringify(rejected.message),
+    ]) +
+    total(steps, stepTokens) +
+    (verdict ? verdictTokens(verdict) : 0),
+);
+
+const excerptTokens = memoized(({ path, text }: Excerpt) => weigh(12, [path, text]));
+
+export const historyTokens = ({ outline, earlier, excerpts, baseline, turns }: History): number =>
+  weigh(0, [outline, earlier]) +
+  total(excerpts, excerptTokens) +
+  (baseline ? verdictTokens(baseline) : 0) +
+  total(turns, turnTokens);

@@ -1,0 +1,158 @@
+import { present } from '#libs/errors';
+import type { Plan, StepRecord } from '#proto/plan';
+import type { PlanResponse } from '#proto/planner';
+import type { TaskSpec } from '#proto/spec';
+import { Turn, type Usage } from '#proto/task';
+import {
+  type Attempt,
+  currentTurn,
+  type Fact,
+  followsSavedPlan,
+  isSettled,
+  type Moment,
+  type Open,
+  openCall,
+} from './state.ts';
+
+const FRESH_CALLING = { fallback: false, tokenRatio: 1 };
+
+export function newAttempt(index: number, spec: TaskSpec, roundBegan: Moment): Attempt {
+  const empty = { turns: [], rounds: 0, steps: 0, before: { turns: 0, rounds: 0 }, open: [], unheard: [], givenUp: '' };
+  const attempt = { ...empty, index, snapshot: spec.start || spec.base, roundBegan, calling: FRESH_CALLING };
+  return spec.plan ? withPlan(attempt, spec.plan) : attempt;
+}
+
+type AttemptFact = Exclude<Fact, { $case: 'submitted' | 'told' | 'resumed' | 'ended' }>;
+
+/** The part of `evolve` for facts that concern one attempt. */
+export function evolveAttempt(attempt: Attempt, { $case, value }: AttemptFact, moment: Moment): Attempt {
+  const { seq } = moment;
+  switch ($case) {
+    case 'planRequested': {
+      const calling =
+        value.fallback === attempt.calling.fallback ? attempt.calling : { ...FRESH_CALLING, fallback: value.fallback };
+      return opened(
+        { ...hear(attempt), calling },
+        { ...value, seq, kind: 'plan', reserved: present(value.reserved, 'a reservation') },
+      );
+    }
+    case 'planned':
+      return planned(attempt, value, moment.atMs);
+    case 'stepStarted':
+      return started(attempt, { seq, kind: 'step', number: value.number, approved: '' });
+    case 'previewed':
+      return { ...answered(attempt, value.number, { status: 'waiting' }), waiting: value };
+    case 'approved':
+      return started(attempt, { seq, kind: 'step', number: value.number, approved: value.digest });
+    case 'stepFinished': {
+      const { number, result } = value;
+      return {
+        ...answered(attempt, number, { status: result?.failure ? 'failed' : 'succeeded', result }),
+        snapshot: result?.snapshot || attempt.snapshot,
+      };
+    }
+    case 'stepSkipped':
+      return withStep(attempt, value.number, { status: 'skipped' });
+    case 'verificationStarted':
+      return opened(attempt, { seq, kind: 'verify', baseline: value.baseline });
+    case 'verified':
+      return {
+        ...withLastTurn(attempt, () => ({ verdict: value })),
+        open: [],
+        rounds: attempt.rounds + 1,
+        roundBegan: moment,
+      };
+    case 'nudged':
+      return withLastTurn(attempt, () => ({ nudge: value.text }));
+    case 'attemptFailed':
+      return { ...attempt, failure: value };
+  }
+}
+
+const opened = (attempt: Attempt, open: Open): Attempt => ({ ...attempt, open: [...attempt.open, open] });
+
+const withTurn = (attempt: Attempt, turn: Partial<Turn>): Attempt => ({
+  ...attempt,
+  turns: [...attempt.turns, { ...Turn.create({ attempt: attempt.index, round: attempt.rounds + 1 }), ...turn }],
+});
+
+function withLastTurn(attempt: Attempt, change: (turn: Turn) => Partial<Turn>): Attempt {
+  const turn = present(attempt.turns.at(-1), 'a turn');
+  return { ...attempt, turns: attempt.turns.with(-1, { ...turn, ...change(turn) }) };
+}
+
+const withStep = (attempt: Attempt, number: number, change: Partial<StepRecord>): Attempt =>
+  withLastTurn(attempt, ({ steps }) => ({
+    steps: steps.map((record) => (record.number === number ? { ...record, ...change } : record)),
+  }));
+
+const started = (attempt: Attempt, open: Open & { kind: 'step' }): Attempt =>
+  opened({ ...withStep(attempt, open.number, { status: 'running' }), waiting: undefined }, open);
+
+/** An executor or a person has answered for the step. */
+const answered = (attempt: Attempt, number: number, change: Partial<StepRecord>): Attempt => ({
+  ...withStep(attempt, number, change),
+  open: attempt.open.filter((open) => open.kind !== 'step' || open.number !== number),
+  waiting: undefined,
+});
+
+function withPlan(attempt: Attempt, { steps, done, reply, giveUp }: Plan, usage?: Usage): Attempt {
+  const records = steps.map(
+    (step, index): StepRecord => ({
+      number: attempt.steps + index + 1,
+      step,
+      status: 'queued',
+      result: undefined,
+      masked: false,
+    }),
+  );
+  return {
+    ...withTurn(attempt, { steps: records, done, reply, usage }),
+    steps: attempt.steps + steps.length,
+    givenUp: giveUp,
+  };
+}
+
+/** What people said takes its place in the history just before the model reads it. */
+export const hear = (attempt: Attempt): Attempt =>
+  attempt.unheard.reduce<Attempt>((next, told) => withTurn(next, { told }), { ...attempt, unheard: [] });
+
+function planned(before: Attempt, { outcome, usage }: PlanResponse, atMs: number): Attempt {
+  const { promptTokens } = present(openCall(before), 'a model call');
+  const tokenRatio = usage?.inputTokens ? Math.max(usage.inputTokens / promptTokens, 1) : before.calling.tokenRatio;
+  const calling = { ...before.calling, tokenRatio, setback: undefined };
+  const attempt = { ...before, open: [], calling };
+  const { $case, value } = present(outcome, 'the outcome of a model call');
+  if ($case === 'plan') return withPlan(attempt, value, usage);
+  if ($case === 'summary') return { ...attempt, summary: { text: value, turns: attempt.turns.length - 1 } };
+  if (value.failure?.kind === 'invalid_plan')
+    return withTurn(attempt, { rejected: value.failure, reply: value.answer, usage });
+  const setback = { ...value, count: (before.calling.setback?.count ?? 0) + 1, atMs };
+  return {
+    ...attempt,
+    calling: {
+      ...calling,
+      setback,
+      overflowedAt: value.failure?.kind === 'context_overflow' ? promptTokens : calling.overflowedAt,
+    },
+  };
+}
+
+/** The task has ended, so whatever the attempt had under way will never finish. */
+export function abandoned(attempt: Attempt): Attempt {
+  const unfinished = currentTurn(attempt)?.steps.filter((record) => !isSettled(record)) ?? [];
+  return unfinished.reduce<Attempt>((next, { number }) => withStep(next, number, { status: 'skipped' }), {
+    ...attempt,
+    open: [],
+    waiting: undefined,
+  });
+}
+
+export function resumedAttempt(ended: Attempt, spec: TaskSpec, roundBegan: Moment): Attempt {
+  const before = { turns: ended.turns.length, rounds: ended.rounds };
+  const attempt = { ...ended, before, roundBegan, calling: FRESH_CALLING, givenUp: '', failure: undefined };
+  if (!spec.plan || !followsSavedPlan(spec, attempt)) return attempt;
+  const left =
+    attempt.turns.at(-1)?.steps.flatMap(({ step, status }) => (step && status !== 'succeeded' ? step : [])) ?? [];
+  return withPlan(attempt, { ...spec.plan, steps: left });
+}
