@@ -10,6 +10,8 @@ import type { Server } from './supervised.ts';
 
 export interface Stack extends AsyncDisposable {
   gateway: GatewayAddress;
+  /** With the addresses that the servers and services were given. */
+  config: Config;
   /** Settles if Postgres or NATS dies. */
   died: Promise<UserError>;
 }
@@ -60,6 +62,7 @@ export async function startStack(given: Config, executors: number): Promise<Stac
   const all = opened.move();
   return {
     gateway,
+    config,
     died: Promise.race(servers.map(({ died }) => died)),
     [Symbol.asyncDispose]: () => all.disposeAsync(),
   };

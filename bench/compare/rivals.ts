@@ -1,0 +1,113 @@
+import type { Config } from '#libs/config/config';
+import { present } from '#libs/errors';
+import { estimateTokens } from '#libs/tokens';
+import { addUsage, callUsage, NO_USAGE, tokensOf } from '#libs/usage';
+import type { Workbench } from '#libs/workbench';
+import { ExecuteRequest } from '#proto/executor';
+import { StepRecord } from '#proto/plan';
+import type { TaskSpec } from '#proto/spec';
+import type { Usage } from '#proto/task';
+import type { Message, ModelClient } from '../../services/planner/model/index.ts';
+import { definitionsOf } from '../../services/tool-executor/announce.ts';
+import { execute } from '../../services/tool-executor/execute.ts';
+import { BUILT_IN_TOOLS } from '../../services/tool-executor/tools/index.ts';
+
+// Two simpler ways to use a model, with Chela's own model client, tools and limits, and without its verifier.
+
+export interface Setting {
+  spec: TaskSpec;
+  config: Config;
+  workbench: Workbench;
+  client: ModelClient;
+}
+
+const signal = new AbortController().signal;
+const MIN_OUTPUT_TOKENS = 256;
+
+function session({ spec, config, workbench, client }: Setting) {
+  const limits = present(spec.limits, 'the limits');
+  const model = present(config.models.primary, 'a model');
+  const steps: StepRecord[] = [];
+  const outcome: { snapshot: string; usage: Usage } = { snapshot: spec.base, usage: NO_USAGE };
+  return {
+    outcome,
+    /** Nothing once the budget or the window is used up. */
+    async ask(messages: Message[]): Promise<string | undefined> {
+      const prompt = estimateTokens(messages.map(({ content }) => content).join('\n'));
+      const maxOutputTokens = Math.min(
+        model.maxOutputTokens,
+        Math.min(limits.tokens - tokensOf(outcome.usage), model.windowTokens) - prompt,
+      );
+      if (maxOutputTokens < MIN_OUTPUT_TOKENS || outcome.usage.modelCalls >= limits.calls) return undefined;
+      const completion = await client.complete({ messages, maxOutputTokens, signal });
+      const { input = prompt, output = maxOutputTokens } = completion.tokens ?? {};
+      outcome.usage = addUsage(outcome.usage, callUsage(input, output, model.price));
+      return 'text' in completion ? completion.text : completion.failed.answer;
+    },
+    async use(tool: string, args: object): Promise<string> {
+      const request = ExecuteRequest.create({
+        spec,
+        snapshot: outcome.snapshot,
+        number: steps.length + 1,
+        step: { tool, arguments: args },
+      });
+      const executor = { tools: BUILT_IN_TOOLS, config, workbench, stepsOf: async () => steps };
+      const result = await execute(executor, request, { task: 'rival', traceparent: '', signal, repeated: false });
+      steps.push(StepRecord.create({ ...request, result }));
+      outcome.snapshot = result.snapshot || outcome.snapshot;
+      return [result.failure?.message ?? (result.preview ? 'Not approved.' : 'ok'), result.text, result.note]
+        .filter(Boolean)
+        .join('\n');
+    },
+  };
+}
+
+/** One call that sees the file to fix, which is the task's `scope`, and answers with all of it. */
+export async function oneShot(setting: Setting) {
+  const { ask, use, outcome } = session(setting);
+  const {
+    goal,
+    scope: [path = ''],
+    base,
+  } = setting.spec;
+  const { blobs, snapshots } = setting.workbench;
+  const code = await blobs.get(present((await snapshots.load(base)).get(path), 'the file in scope').hash);
+  const answer = await ask([
+    {
+      role: 'user',
+      content: `${goal}\n\n\`\`\`\n${code}\n\`\`\`\n\nAnswer with the corrected code, in one code block.`,
+    },
+  ]);
+  const content = /```[^\n]*\n([\s\S]*?)(```|$)/.exec(answer ?? '')?.[1];
+  if (content) await use('write_file', { path, content });
+  return outcome;
+}
+
+function callIn(answer: string): { tool?: unknown; arguments?: object; done?: unknown } {
+  try {
+    return JSON.parse(answer.slice(answer.indexOf('{'), answer.lastIndexOf('}') + 1));
+  } catch {
+    return {};
+  }
+}
+
+/** One tool call for each model call, with the whole history, until the model says that it is done. */
+export async function plainLoop(setting: Setting) {
+  const { ask, use, outcome } = session(setting);
+  const form =
+    'Answer with one JSON object: {"tool": "TOOL", "arguments": {...}} to call a tool, or {"done": true} once the tests pass.';
+  const messages: Message[] = [
+    {
+      role: 'system',
+      content: `You are a coding agent. ${form}\n\n## Tools\n${definitionsOf(BUILT_IN_TOOLS, setting.config)}`,
+    },
+    { role: 'user', content: setting.spec.goal },
+  ];
+  for (let answer = await ask(messages); answer !== undefined; answer = await ask(messages)) {
+    const call = callIn(answer);
+    if (call.done && !call.tool) break;
+    const result = typeof call.tool === 'string' ? await use(call.tool, call.arguments ?? {}) : form;
+    messages.push({ role: 'assistant', content: answer }, { role: 'user', content: result });
+  }
+  return outcome;
+}

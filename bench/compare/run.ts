@@ -1,0 +1,61 @@
+import { globSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { loadConfig } from '#libs/config/config';
+import { present } from '#libs/errors';
+import { readFolder, sendFolder } from '#libs/folder/read';
+import { temporaryFolder } from '#libs/folder/temporary';
+import { startService } from '#libs/service';
+import { addUsage, NO_USAGE, tokensOf } from '#libs/usage';
+import { openWorkbench } from '#libs/workbench';
+import { VerifyRequest } from '#proto/verifier';
+import { startStack } from '../../cli/stack/stack.ts';
+import { stateTask } from '../../cli/task-file.ts';
+import { freeze } from '../../services/gateway/submission.ts';
+import { uploads } from '../../services/gateway/uploads.ts';
+import { connectModel } from '../../services/planner/model/index.ts';
+import { verify } from '../../services/verifier/verify.ts';
+import { oneShot, plainLoop } from './rivals.ts';
+
+// Runs a folder of tasks without Chela's loop, for a comparison with `chela eval` on the same folder and model.
+
+const RIVALS = { 'one-shot': oneShot, 'plain-loop': plainLoop };
+const [name = '', dir = ''] = parseArgs({ allowPositionals: true }).positionals;
+if (!Object.hasOwn(RIVALS, name)) throw new Error('Usage: node bench/compare/run.ts one-shot|plain-loop DIR');
+
+using home = temporaryFolder();
+await using stack = await startStack(loadConfig({ ...process.env, CHELA_HOME: home.path, CHELA_PORT: '0' }), 1);
+const { config } = stack;
+await using bench = await startService('rival', config, async (resources) => ({
+  workbench: await openWorkbench(config, resources),
+}));
+const { workbench } = bench;
+await using client = connectModel(present(config.models.primary, 'a model'));
+
+const total = { tasks: 0, solved: 0, usage: NO_USAGE };
+for (const file of globSync('*/task.yaml', { cwd: dir }).sort()) {
+  const { document, dir: folder = '' } = stateTask(join(dir, file), {});
+  const contents = await readFolder(folder);
+  await sendFolder(contents, workbench.blobs);
+  const stored = uploads(workbench.blobs);
+  const { include: _, ...task } = document;
+  const spec = await freeze(
+    { ...task, workspace: { upload: (await stored.fromEntries(contents.entries)).id } },
+    config,
+    stored,
+    workbench.blobs,
+  );
+
+  const { snapshot, usage } = await RIVALS[name as keyof typeof RIVALS]({ spec, config, workbench, client });
+  const solved =
+    snapshot !== spec.base &&
+    (await verify({ workbench, config }, VerifyRequest.create({ spec, snapshot }), new AbortController().signal))
+      .outcome === 'passed';
+  console.error(`${solved ? 'solved' : 'failed'}  ${file}  ${usage.modelCalls} calls  ${tokensOf(usage)} tokens`);
+  Object.assign(total, {
+    tasks: total.tasks + 1,
+    solved: total.solved + Number(solved),
+    usage: addUsage(total.usage, usage),
+  });
+}
+console.log(JSON.stringify({ ...total, calls: total.usage.modelCalls, tokens: tokensOf(total.usage) }));
