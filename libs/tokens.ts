@@ -44,6 +44,7 @@ const ASCII_KINDS = Uint8Array.from({ length: 128 }, (_, code) =>
   KINDS.indexOf(ASCII.find(([pattern]) => pattern.test(String.fromCharCode(code)))?.[1] ?? 'mark'),
 );
 const COSTS = Uint8Array.from(KINDS.flatMap((previous) => KINDS.map((kind) => cost(previous, kind))));
+const IS_LETTER = Uint8Array.from(KINDS, (kind) => Number(['vowel', 'consonant', 'capital'].includes(kind)));
 const CAPITAL = KINDS.indexOf('capital');
 /** A run of letters this long is seldom a word, so each further one costs more. */
 const LONG_WORD = { letters: 12, cost: 35 };
@@ -58,7 +59,8 @@ export function estimateTokens(text: string): number {
     const code = text.charCodeAt(index);
     const kind = code < 0x80 ? (ASCII_KINDS[code] ?? 0) : code < 0x800 ? ALPHABET : WIDE;
     hundredths += COSTS[previous * KINDS.length + kind] ?? 0;
-    letters = kind <= CAPITAL ? letters + 1 : 0;
+    // Multiplying avoids a branch that the processor could not predict.
+    letters = (letters + 1) * (IS_LETTER[kind] ?? 0);
     if (letters > LONG_WORD.letters && kind < CAPITAL) hundredths += LONG_WORD.cost;
     previous = kind;
   }

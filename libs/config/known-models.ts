@@ -3,7 +3,7 @@ import type { Provider } from './providers.ts';
 type Row = [window: number, input: number, cachedInput: number, output: number];
 
 /**
- * From the data of Pydantic's genai-prices (MIT), in USD per million tokens. Where a price rises with the length of the
+ * From the data of Pydantic's genai-prices 0.4.2, in USD per million tokens. Where a price rises with the length of the
  * prompt, the window ends at that length. Where it varies with the hour, this is the highest.
  */
 const KNOWN: Partial<Record<Provider, Record<string, Row>>> = {

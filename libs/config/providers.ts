@@ -76,7 +76,8 @@ const presets = {
     baseUrl: 'https://dashscope-intl.aliyuncs.com/compatible-mode/v1',
     hosts: /^dashscope(-intl|-us)?\.aliyuncs\.com$/,
     keyVariable: 'DASHSCOPE_API_KEY',
-    json: 'object',
+    // It refuses JSON mode to a model that thinks.
+    json: 'none',
   },
   openrouter: {
     ...hosted,

@@ -94,6 +94,13 @@ test('a change that does not help ends in the error, and is forgotten', async (t
   assert.deepEqual(requests[2].body, requests[0].body);
 });
 
+test("an objection to the user's own parameter is reported at once", async (t) => {
+  const parameters = { response_format: { type: 'json_object' } };
+  const { complete, requests } = await endpoint(t, extra('response_format'), { parameters });
+  assert.match((await complete()).failed.failure.message, /response_format.*models.tiny in config.yaml/);
+  assert.equal(requests.length, 1);
+});
+
 test('a 400 that follows a generation is never asked again', async (t) => {
   for (const handle of [
     refuse(400, 'Could not finish the message because max_tokens or model output limit was reached.'),

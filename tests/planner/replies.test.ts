@@ -93,7 +93,7 @@ for (const [name, opening, piece, outcome] of [
       closed.resolve(once(response, 'close'));
     });
     assert.deepEqual([outcomeOf(completion), completion.tokens], [outcome, undefined]);
-    assert.ok(completion.failed.answer.length <= 1500);
+    assert.ok(completion.failed.answer.length <= 20_000);
     await closed.promise;
   });
 }

@@ -29,7 +29,7 @@ const CREDIT = anyOf(
   /exceeded your (monthly|credit)|budget[ _](has been )?exceeded|arrearage|payment[ _]required|free tier.{0,40}exhausted|余额不足|欠费/,
 );
 /** DashScope words its limit of tokens a minute as OpenAI words an empty account. */
-const PASSING_QUOTA = /allocated quota exceeded|#token-limit|throttling/i;
+const PASSING_QUOTA = /allocated quota exceeded|#token-limit/i;
 const RATE = /rate[ _-]?limit|too many requests|resource[ _]exhausted|throttl/i;
 const KEY = anyOf(
   /(invalid|incorrect|missing|wrong|no)[ _](x-)?api[ _-]?key|api[ _-]?key.{0,20}(invalid|not valid|expired)/,
@@ -49,7 +49,7 @@ export function causeOf({ status, clues, generation }: Complaint): Cause {
   if (status === 401) return 'key';
   // No wait helps a request that is larger than a whole minute's allowance.
   if (status === 413 || /request too large/i.test(clues)) return 'overflow';
-  if (status === 429 || RATE.test(clues)) return 'rate';
+  if (status === 429 || RATE.test(clues) || PASSING_QUOTA.test(clues)) return 'rate';
   if (OUTPUT_LIMIT.test(clues)) return 'output_limit';
   if (OVERFLOW.test(clues)) return 'overflow';
   if (status > 501) return 'server';

@@ -67,10 +67,11 @@ export function amendment(model: Model, request: RequestBody, complaint: Complai
     if (!LIMIT.test(clues) || /context (length|limit|size)|input|prompt|message/i.test(clues)) return undefined;
   } else if (cause !== 'request') return undefined;
 
-  if (request.stream && request.stream_options && /stream_options|include_usage/.test(clues))
-    return { streamOptions: false };
-  if (request.response_format && /response[_ ]?(format|mime)|json[_ ](schema|object|mode)|grammar/i.test(clues))
-    return { json: request.response_format.type === 'json_schema' ? 'object' : 'none' };
+  // What the user put in `parameters` is not ours to drop.
+  const isOurs = (name: keyof RequestBody) => request[name] && !(name in model.parameters);
+  if (isOurs('stream_options') && /stream_options|include_usage/.test(clues)) return { streamOptions: false };
+  if (isOurs('response_format') && /response[_ ]?(format|mime)|json[_ ](schema|object|mode)|grammar/i.test(clues))
+    return { json: request.response_format?.type === 'json_schema' ? 'object' : 'none' };
   if (LIMIT.test(clues) && TOO_LARGE.test(clues)) {
     const maxOutputTokens = lowerLimit(clues, sent);
     return maxOutputTokens ? { maxOutputTokens } : undefined;

@@ -10,7 +10,8 @@ import { generatedChars, type Reply } from './reply.ts';
 import { withoutThinking } from './thinking.ts';
 import { reportedInput, tokensOf, wasPromptCut } from './usage.ts';
 
-const MAX_ANSWER_CHARS = 1500;
+/** Enough for a caller that can use the start of a text that was cut off. */
+const MAX_ANSWER_CHARS = 20_000;
 /** A gateway gave up waiting, and the model behind it may have gone on. */
 const GATEWAY_TIMEOUTS = [504, 524];
 
