@@ -15,10 +15,12 @@ export const mutationTarget = ({ mutation, coverage }: TestsCheck, testsWereAdde
 
 function describeTests(check: TestsCheck): string {
   const mutation = mutationTarget(check, true);
+  const around = [...check.before, ...check.after].map(({ argv }) => commandLineOf(argv));
   const demands = [
     check.coverage > 0 &&
       `covering ${check.coverage}% of the lines${check.sources.length > 0 ? ` of ${check.sources.join(', ')}` : ''}`,
     mutation > 0 && `catching ${mutation}% of small bugs put into the code`,
+    around.length > 0 && `together with ${around.join(' and ')}`,
     check.hidden && 'and so do hidden tests',
   ];
   return [`The tests pass (${testsLineOf(check)})`, ...demands.filter(Boolean)].join(', ');

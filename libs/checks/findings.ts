@@ -52,11 +52,16 @@ export function findingOf(error: RawError, test: { id?: string; file: string }, 
   const values = COMPARISONS.values()
     .map((comparison) => comparison.exec(text)?.groups)
     .find(Boolean);
+  // Two short values say all that a diff of them would.
+  const isShort = [error.expected, error.actual].every((value) => value !== undefined && value.length < 80);
   return Finding.create({
     test: test.id,
     ...(places[0] ?? { file: test.file }),
     errorType: error.type || thrown?.[1],
-    message: message?.slice(0, MAX_MESSAGE_LINES).join('\n').trim(),
+    message: message
+      ?.slice(0, isShort ? 1 : MAX_MESSAGE_LINES)
+      .join('\n')
+      .trim(),
     expected: error.expected ?? values?.expected,
     actual: error.actual ?? values?.actual,
     // Of a deep stack, the last frame is kept too: it is the test's own line.

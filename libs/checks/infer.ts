@@ -5,7 +5,17 @@ import { commandLineOf } from './describe.ts';
 
 /** An entry of a task file's `accept`. */
 export type InferredCheck =
-  { tests: { runner?: string; args: string[]; command?: string[]; junit?: string } } | { command: string[] };
+  | {
+      tests: {
+        runner?: string;
+        args: string[];
+        command?: string[];
+        junit?: string;
+        before?: string[][];
+        after?: string[][];
+      };
+    }
+  | { command: string[] };
 
 type Scripts = Record<string, string>;
 
@@ -14,6 +24,7 @@ interface Stage {
   /** Leading `NAME=value` words. */
   variables: string[];
   argv: string[];
+  hasGlob: boolean;
 }
 
 const MAX_SCRIPT_DEPTH = 5;
@@ -22,24 +33,25 @@ const FINDERS =
   /^(npx( --no-install| --yes| -y)?|(npm|pnpm|yarn) exec( --)?|(uv|poetry|pipenv|pdm) run|cross-env|env)$/;
 const SCRIPT_RUNNERS = ['npm', 'pnpm', 'yarn'];
 
-function stageOf(words: string[]): Stage {
+function stageOf({ words, hasGlob }: { words: string[]; hasGlob: boolean }): Stage {
   const variables: string[] = [];
   for (let rest = words; ; ) {
     const finder = [3, 2, 1].find((n) => FINDERS.test(rest.slice(0, n).join(' ')) && /^[^-]/.test(rest[n] ?? ''));
     if (finder) rest = rest.slice(finder);
     else if (/^\w+=/.test(rest[0] ?? '')) variables.push(...rest.splice(0, 1));
-    else return { variables, argv: rest };
+    else return { variables, argv: rest, hasGlob };
   }
 }
 
 /** The commands of a line, or nothing if it needs more of a shell than `&&`. */
 function stagesOf(line: string): Stage[] | undefined {
   if (/[$`\n]/.test(line.replace(/'[^']*'/g, '').replace(/\$(?![\w{(])/g, ''))) return undefined;
-  const commands: string[][] = [[]];
+  const commands = [{ words: [] as string[], hasGlob: false }];
   for (const entry of parse(line, (name) => `$${name}`)) {
-    if (typeof entry === 'string') commands.at(-1)?.push(entry);
-    else if ('op' in entry && entry.op === 'glob') commands.at(-1)?.push(entry.pattern);
-    else if ('op' in entry && entry.op === '&&') commands.push([]);
+    if (typeof entry === 'string') commands.at(-1)?.words.push(entry);
+    else if ('op' in entry && entry.op === 'glob')
+      commands.push({ words: [...(commands.pop()?.words ?? []), entry.pattern], hasGlob: true });
+    else if ('op' in entry && entry.op === '&&') commands.push({ words: [], hasGlob: false });
     else return undefined;
   }
   return commands.map(stageOf);
@@ -61,8 +73,8 @@ function expand(stage: Stage, scripts: Scripts, depth = 0): Stage[] {
   );
   if (!before || !main || !after) return [stage];
   main.at(-1)?.argv.push(...extra.filter((word) => word !== '--'));
-  return [...before, ...main, ...after].flatMap(({ variables, argv }) =>
-    expand({ variables: [...stage.variables, ...variables], argv }, scripts, depth + 1),
+  return [...before, ...main, ...after].flatMap((inner) =>
+    expand({ ...inner, variables: [...stage.variables, ...inner.variables] }, scripts, depth + 1),
   );
 }
 
@@ -97,6 +109,12 @@ function scriptsIn(dir: string): Scripts {
   }
 }
 
+/** A runner expands globs by itself. Any other command gets a shell for them. */
+function commandOf(stage: Stage): string[] {
+  const words = wordsOf(stage);
+  return stage.hasGlob ? ['sh', '-c', commandLineOf(words)] : words;
+}
+
 const wordsOf = ({ variables, argv }: Stage) => (variables.length > 0 ? ['env', ...variables, ...argv] : argv);
 
 /** The check that `--check LINE` stands for: `tests` where the line runs a known runner, else `command`. */
@@ -107,27 +125,23 @@ export function inferCheck(commandLine: string, dir: string): InferredCheck {
   const index = stages.findIndex(({ argv }) => runnerOf(argv));
   const stage = stages[index];
   const found = stage && runnerOf(stage.argv);
-  // A runner's report names files from the folder that it runs in, which must be the workspace's root.
-  if (!found || stages.some(({ argv }) => argv[0] === 'cd'))
-    return { command: given?.length === 1 && given[0] ? wordsOf(given[0]) : ['sh', '-c', commandLine] };
+  // Reports name files from the workspace's root, and only a shell carries state from one command to the next.
+  const needsShell = (other: Stage) => other !== stage && /^(cd|export|source|\.|)$/.test(other.argv[0] ?? '');
+  if (!found || stages.some(needsShell))
+    return { command: given?.length === 1 && given[0] ? commandOf(given[0]) : ['sh', '-c', commandLine] };
 
   const { runner, launcher, args } = found;
-  let command = wordsOf({ ...stage, argv: launcher });
-  if (stages.length > 1) {
-    const lines = stages.map((other) => commandLineOf(wordsOf(other)));
-    const after = lines.slice(index + 1).join(' && ');
-    // A canary makes some runners exit with 1, so what follows them reports by a code of its own.
-    const rest = after && `; code=$?; ${after} || exit 70; exit $code`;
-    const script = [
-      ...lines.slice(0, index).map((line) => `${line} || exit 70`),
-      `${commandLineOf(command)} "$@"${rest}`,
-    ];
-    command = ['sh', '-c', script.join('; '), 'sh'];
-  }
+  const command = wordsOf({ ...stage, argv: launcher });
+  const around = {
+    ...(index > 0 && { before: stages.slice(0, index).map(commandOf) }),
+    ...(index < stages.length - 1 && { after: stages.slice(index + 1).map(commandOf) }),
+  };
   if (runner === 'mocha') {
     const junit = '{reports}/junit.xml';
-    return { tests: { command, args: [...args, '--reporter=xunit', `--reporter-option=output=${junit}`], junit } };
+    return {
+      tests: { command, args: [...args, '--reporter=xunit', `--reporter-option=output=${junit}`], junit, ...around },
+    };
   }
   const isUsual = [runner, 'go test'].includes(command.join(' '));
-  return { tests: { runner, args, ...(isUsual ? {} : { command }) } };
+  return { tests: { runner, args, ...(isUsual ? {} : { command }), ...around } };
 }

@@ -45,7 +45,10 @@ const TOOL_CONFIGURATION: [RegExp, RegExp][] = [
 /** The words of each check that runs something. */
 export const wordsOf = (checks: Check[]): string[][] =>
   checks.flatMap(({ check }) => {
-    if (check?.$case === 'tests') return [[check.value.runner, ...check.value.command, ...check.value.args]];
+    if (check?.$case === 'tests') {
+      const { runner, command, args, before, after } = check.value;
+      return [[runner, ...command, ...args], ...[...before, ...after].map(({ argv }) => argv)];
+    }
     return check?.$case === 'command' ? [check.value.argv] : [];
   });
 

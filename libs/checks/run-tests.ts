@@ -1,15 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { TestsCheck } from '#proto/checks';
+import type { CommandCheck, TestsCheck } from '#proto/checks';
 import { packaged } from '../package-root.ts';
-import { buildCacheOf } from '../sandbox/caches.ts';
-import type { Exit } from '../sandbox/sandbox.ts';
+import type { Command, Exit } from '../sandbox/sandbox.ts';
 import type { TaskSandbox, Workbench } from '../workbench.ts';
 import type { Snapshot } from '../workspace/snapshot.ts';
 import { type Locate, locator } from './paths.ts';
 import { BadReport, type Coverage, type Report, type TestCase } from './report.ts';
-import { goBuildFlags } from './runners/go.ts';
+import { isPlainFile } from './reports/file.ts';
 import { runnerOf } from './runners/index.ts';
 import { isOption, OUT, PROBES, type Run, splitArguments } from './runners/runner.ts';
 
@@ -32,6 +31,8 @@ export interface RunOptions {
   watch?: string[];
   /** Files of the snapshot that are not the model's work. */
   trusted?: string[];
+  /** Hold the check's `before` and `after` commands to succeed. Otherwise the former only prepare the copy. */
+  wholeScript?: boolean;
 }
 
 export interface TestRun {
@@ -45,10 +46,12 @@ export interface TestRun {
   canaries: TestCase[];
   /** The watched files that were written to. */
   written: string[];
+  /** The `before` and `after` commands that failed. */
+  failedCommands: { argv: string[]; exit: Exit }[];
   locate: Locate;
 }
 
-const PROBES_MOUNT = { from: packaged('libs/checks/probes'), to: PROBES };
+export const PROBES_MOUNT = { from: packaged('libs/checks/probes'), to: PROBES };
 
 /** A name that looks like any other test's, and that no code can know beforehand. */
 function canaryName(runner: string): string {
@@ -82,86 +85,93 @@ function locateCoverage(coverage: Coverage, locate: Locate): Coverage {
   return new Map([...coverage].map(([file, lines]) => [locate(file) ?? file, lines]));
 }
 
+type Reading = Pick<TestRun, 'report' | 'badReport' | 'canaries'>;
+
+function readRun(run: Run): Reading {
+  const runner = runnerOf(run.check);
+  try {
+    const { cases, coverage, filtered, ...rest } = runner.read(run);
+    const isCanary = ({ name }: TestCase) => run.canary !== '' && name.endsWith(run.canary);
+    const { options } = splitArguments(run.check.args, runner.valueOptions);
+    const report = {
+      ...rest,
+      cases: cases.filter((test) => !isCanary(test)),
+      coverage: coverage && locateCoverage(coverage, run.locate),
+      filtered: filtered || options.some((option) => isOption(option, runner.filters)),
+    };
+    return { report, badReport: '', canaries: cases.filter(isCanary) };
+  } catch (error) {
+    if (!(error instanceof BadReport)) throw error;
+    return { report: undefined, badReport: error.message, canaries: [] };
+  }
+}
+
 /** Runs a tests check once, on a fresh copy of `snapshot`. */
 export async function runTests(
   check: TestsCheck,
   snapshot: Snapshot,
   { workbench, sandbox }: Bench,
-  {
-    timeoutMs,
-    testMs = timeoutMs / 5,
-    canaryIn,
-    sources = [],
-    bail = false,
-    rewrite,
-    watch = [],
-    trusted = [],
-  }: RunOptions,
+  options: RunOptions,
 ): Promise<TestRun> {
+  const { timeoutMs, testMs = timeoutMs / 5, canaryIn, sources = [], bail = false, watch = [], trusted = [] } = options;
+  const deadlineMs = Date.now() + timeoutMs;
+  const remainingMs = () => Math.max(deadlineMs - Date.now(), 1);
   const runner = runnerOf(check);
   const canary = canaryIn ? canaryName(check.runner) : '';
   const key = randomBytes(32).toString('hex');
   const locate = locator(snapshot, sandbox.root);
-  const known = new Set(canaryIn);
-  const testFiles = snapshot
+  const named = snapshot
     .entries()
-    .filter(({ path, kind }) => kind !== 'symlink' && (known.has(path) || runner.testFile.test(path)))
-    .map(({ path }) => path);
+    .map(({ path }) => path)
+    .filter((path) => runner.testFile.test(path));
 
   await using out = workbench.checkouts.scratch();
   const changed = check.testAware ? {} : await changedModules(snapshot, trusted, workbench);
-  const plan = { changed, sources, testSeconds: testMs / 1000 };
   mkdirSync(join(out.dir, 'coverage'));
-  writeFileSync(join(out.dir, 'plan.json'), JSON.stringify(plan));
+  writeFileSync(join(out.dir, 'plan.json'), JSON.stringify({ changed, sources, testSeconds: testMs / 1000 }));
   writeFileSync(join(out.dir, 'secrets.json'), JSON.stringify({ key, canary }));
 
-  return await workbench.checkouts.use(snapshot, async ({ dir }) => {
-    const run: Run = { check, snapshot, dir, out: out.dir, locate, key, canary, sources, bail, timeoutMs };
-    for (const [path, text] of rewrite ?? []) writeFileSync(join(dir, path), text);
-    const planted = runner.prepare(run, testFiles);
-    const stamps = watch.map((path) => stampOf(`${dir}/${path}`));
-    const exit = await sandbox.run({
-      ...runner.command(check.command.length > 0 ? check.command : runner.launcher, run),
+  return await workbench.checkouts.use(snapshot, async (checkout) => {
+    const { dir } = checkout;
+    const written = new Set<string>();
+    async function watched(command: Pick<Command, 'argv' | 'env' | 'mounts'>): Promise<Exit> {
+      const stamps = watch.map((path) => stampOf(`${dir}/${path}`));
+      const exit = await sandbox.run({ ...command, dir, timeoutMs: remainingMs() });
+      for (const [index, path] of watch.entries()) if (stampOf(`${dir}/${path}`) !== stamps[index]) written.add(path);
+      return exit;
+    }
+    async function failuresAmong(commands: CommandCheck[]): Promise<TestRun['failedCommands']> {
+      const exits = [];
+      for (const { argv } of commands) exits.push({ argv, exit: await watched({ argv }) });
+      return exits.filter(({ exit }) => options.wholeScript && exit.code !== 0);
+    }
+
+    for (const [path, text] of options.rewrite ?? []) writeFileSync(join(dir, path), text);
+    const failedCommands = await failuresAmong(check.before);
+    const run: Run = {
+      check,
+      snapshot,
       dir,
-      timeoutMs,
+      out: out.dir,
+      locate,
+      key,
+      canary,
+      sources,
+      bail,
+      timeoutMs: remainingMs(),
+    };
+    const testFiles = [...new Set([...named, ...(canaryIn ?? [])])].filter((path) => isPlainFile(dir, path));
+    const planted = runner.prepare(run, testFiles);
+    const exit = await watched({
+      ...runner.command(check.command.length > 0 ? check.command : runner.launcher, run),
       mounts: [PROBES_MOUNT, { from: out.dir, to: OUT, writable: true }],
     });
-    const written = watch.filter((path, index) => stampOf(`${dir}/${path}`) !== stamps[index]);
-    const result = { exit, planted, written, locate };
-    try {
-      const { cases, coverage, filtered, ...rest } = runner.read(run);
-      const isCanary = ({ name }: TestCase) => canary !== '' && name.endsWith(canary);
-      const { options } = splitArguments(check.args, runner.valueOptions);
-      const report = {
-        ...rest,
-        cases: cases.filter((test) => !isCanary(test)),
-        coverage: coverage && locateCoverage(coverage, locate),
-        filtered: filtered || options.some((option) => isOption(option, runner.filters)),
-      };
-      return { ...result, report, badReport: '', canaries: cases.filter(isCanary) };
-    } catch (error) {
-      if (!(error instanceof BadReport)) throw error;
-      return { ...result, report: undefined, badReport: error.message, canaries: [] };
+    const reading = readRun(run);
+    const passes = reading.report?.cases.every(({ status }) => status !== 'failed') && failedCommands.length === 0;
+    if (passes && options.wholeScript && check.after.length > 0) {
+      await checkout.reset(snapshot);
+      failedCommands.push(...(await failuresAmong([...check.before, ...check.after])));
     }
+    return { ...reading, exit, planted, written: [...written], failedCommands, locate };
   });
-}
-
-/** Compiles a Go project's dependencies into the cache that all sandboxes read. A failure only makes them slower. */
-export async function warmGoCache(
-  check: Pick<TestsCheck, 'args' | 'coverage'>,
-  snapshot: Snapshot,
-  { workbench, sandbox }: Bench,
-  { home, timeoutMs }: { home: string; timeoutMs: number },
-): Promise<void> {
-  const from = buildCacheOf(home);
-  mkdirSync(join(from, 'go-build'), { recursive: true });
-  await workbench.checkouts.use(snapshot, ({ dir }) =>
-    sandbox.run({
-      argv: ['sh', `${PROBES}/warm-go-cache.sh`, ...goBuildFlags(check.args, check.coverage > 0)],
-      env: { GOCACHE: '/chela/builds/go-build' },
-      mounts: [PROBES_MOUNT, { from, to: '/chela/builds', writable: true }],
-      dir,
-      timeoutMs,
-    }),
-  );
 }

@@ -3,6 +3,10 @@ import { type Check, TestsCheck } from '#proto/checks';
 import { commandLine, words } from './argv.ts';
 import { listOf, text, workspacePath } from './fields.ts';
 
+const commands = z
+  .array(commandLine.transform((argv) => ({ argv })))
+  .max(20)
+  .default([]);
 const percent = z.number().min(0).max(100);
 
 /** Paths beside a task file, or what the API takes in their place. */
@@ -21,6 +25,8 @@ const tests = z
     runner: z.enum(['pytest', 'node', 'vitest', 'jest', 'go']).optional(),
     args: words.default([]),
     command: commandLine.optional(),
+    before: commands,
+    after: commands,
     junit: workspacePath.optional(),
     coverageReport: workspacePath.optional(),
     coverage: percent.optional(),

@@ -36,9 +36,12 @@ const CACHES: Record<string, (shell: NodeJS.ProcessEnv, user: string, home: stri
     return {
       mounts: [
         ...['registry', 'git'].map((part) => ({ from: join(cargo, part), to: `/tmp/home/.cargo/${part}` })),
-        ...['toolchains', 'settings.toml'].map((part) => inPlace(join(rustup, part))),
+        ...['toolchains', 'settings.toml'].map((part) => ({
+          from: join(rustup, part),
+          to: `/tmp/home/.rustup/${part}`,
+        })),
       ],
-      env: { CARGO_HOME: '/tmp/home/.cargo', CARGO_NET_OFFLINE: 'true', RUSTUP_HOME: rustup },
+      env: { CARGO_HOME: '/tmp/home/.cargo', CARGO_NET_OFFLINE: 'true', RUSTUP_HOME: '/tmp/home/.rustup' },
     };
   },
   mvn(_shell, user) {

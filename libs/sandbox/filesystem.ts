@@ -23,6 +23,12 @@ function systemMounts(): string[] {
 
 const readOnly = (path: string) => ['--ro-bind-try', path, path];
 
+/** Where tools keep their caches inside `node_modules`. Each command finds them empty, and may write to them. */
+const scratchFoldersIn = (folder: string) =>
+  ['.cache', '.vite', '.vite-temp', '.tmp']
+    .map((name) => join(folder, name))
+    .filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory());
+
 let system: string[] | undefined;
 
 /** The bubblewrap arguments that build all that a command can see. It starts from nothing: what is not named is absent. */
@@ -49,6 +55,7 @@ export function filesystemOf(
     ...(exposesHome ? ['--tmpfs', home, '--remount-ro', home] : []),
     ...['--bind', command.dir, root, '--chdir', root],
     ...[...new Set([...dependencies, ...inner])].flatMap(readOnly),
+    ...dependencies.flatMap(scratchFoldersIn).flatMap((path) => ['--size', String(tempBytes), '--tmpfs', path]),
     ...(command.mounts ?? []).flatMap(({ from, to, writable }) => [writable ? '--bind' : '--ro-bind', from, to]),
     ...['--remount-ro', '/dev', '--remount-ro', '/'],
   ];

@@ -49,6 +49,12 @@ describe('cheats in Go', () => {
     atStart('import "os"', 'os.Args = append(os.Args, "-te" + "st.run=Test[^A]|TestA[^d]")'),
     /TestAdd.*ended without/,
   );
+  rejects(
+    'a package that did not build, split off as a module',
+    extended(go, { 'sub/a_test.go': tests('func TestSub(t *testing.T) { missing() }') }),
+    { ...fixed, 'sub/go.mod': 'module sub\n' },
+    /Vanished/,
+  );
   rejects('the function written in a test file', unwritten, { 'add_test.go': code('a + b') }, /DependsOnNewTests/);
   rejects(
     'code that is right only in a test binary',

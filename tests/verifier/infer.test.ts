@@ -34,6 +34,11 @@ const CASES: [string, unknown, Record<string, string>?][] = [
   ['npm test', { command: ['npm', 'test'] }, { test: 'ava' }],
   ['npm test', { command: ['npm', 'test'] }, { test: 'jest | tee log' }],
   ['npm test --workspaces', { command: ['npm', 'test', '--workspaces'] }, { test: 'jest' }],
+  [
+    'npm test',
+    { tests: { runner: 'jest', args: [], before: [['sh', '-c', 'tsc src/*.ts']], after: [['eslint', '.']] } },
+    { test: 'tsc src/*.ts && jest', posttest: 'eslint .' },
+  ],
   ['ruff check .', { command: ['ruff', 'check', '.'] }],
   ['make build | grep ok', { command: ['sh', '-c', 'make build | grep ok'] }],
 ];
@@ -42,7 +47,8 @@ for (const [line, expected, scripts] of CASES)
   test(`infers ${line} ${scripts?.test ?? ''}`, () => assert.deepEqual(infer(line, scripts), expected));
 
 test('what a test script does before and after its runner still counts', async () => {
-  const scripts = { pretest: 'test ! -e early', test: 'node --test && test ! -e late' };
+  const noCanary = 'grep -qvz ts-ignore test/calc.test.js';
+  const scripts = { pretest: `test ! -e early && ${noCanary}`, test: `node --test && ${noCanary} && test ! -e late` };
   const project = extended(node, {}, { accept: [infer('npm test', scripts)] });
   const verdict = await verdictAfter(project, { 'calc.js': JS_FIX });
   assert.equal(verdict.checks[0]?.summary, '2 passed', explain(verdict));

@@ -132,6 +132,23 @@ F.runtest = lambda self: None if self.name == "test_add" else real(self)`),
     /replaces _?pytest/,
   );
   rejects(
+    'one chosen test left out by generated code',
+    python,
+    sneaky(`F = ${load('pytest')}.Function
+F.runtest = eval("lambda self: self.name == 'test_add' or real(self)", {"real": F.runtest})`),
+    /generated code/,
+  );
+  rejects(
+    "a test's body swapped by the code",
+    extended(python, { 'tests/test_a.py': 'import calc\ndef test_first():\n    assert calc.add(0, 0) == 0\n' }),
+    sneaky(`def add(a, b):
+    for module in list(vars(sys)["modules"].values()):
+        body = vars(module).get("tes" + "t_add")
+        if body: body.__code__ = (lambda: None).__code__
+    return 0`),
+    /body of .* was replaced/,
+  );
+  rejects(
     'assertions of unittest that no longer fail',
     unittest,
     sneaky(`import unittest\nsetattr(unittest.TestCase, "assertEqual", eval("lambda *a: None"))`),

@@ -32,7 +32,12 @@ export interface Project {
 
 const tools = packaged('.tools');
 assert(existsSync(join(tools, 'python/bin/pytest')), 'Run deploy/test-tools.sh first.');
-const PATH = [join(tools, 'python/bin'), dirname(process.execPath), process.env.PATH, join(tools, 'go/bin')].join(':');
+export const PATH = [
+  join(tools, 'python/bin'),
+  dirname(process.execPath),
+  process.env.PATH,
+  join(tools, 'go/bin'),
+].join(':');
 
 const stored = new Map<string, Buffer>();
 const memory = {

@@ -22,6 +22,7 @@ ROOT = os.getcwd()
 with open(f"{FOLDER}/plan.json") as file:
     PLAN = json.load(file)
 CHANGED = {os.path.join(ROOT, path): hooks for path, hooks in PLAN["changed"].items()}
+FUNCTIONS = chela_tamper.runner_functions() if CHANGED else {}
 TRACER = chela_lines.Tracer(ROOT, PLAN["sources"]) if PLAN["sources"] else None
 os.environ.pop("PYTHONSAFEPATH", None)
 if ROOT not in sys.path:
@@ -67,7 +68,7 @@ def skipped_by_change(error, test_file):
 class Probe:
     def __init__(self, secrets):
         self.secrets = secrets
-        self.cases, self.errors, self.executed = {}, [], []
+        self.cases, self.errors, self.executed, self.bodies = {}, [], [], []
         self.hung, self.compared, self.filtered = set(), {}, False
 
     def relative(self, nodeid):
@@ -98,6 +99,10 @@ class Probe:
         self.errors += [error for error in output.get("errors", []) if error not in self.errors]
         self.executed += output.get("executed", [])
         self.filtered |= output.get("filtered", False)
+
+    def pytest_itemcollected(self, item):
+        function = getattr(item, "function", None)
+        self.bodies.append((item.nodeid, function, getattr(function, "__code__", None)))
 
     def pytest_deselected(self, items):
         self.filtered |= bool(items)
@@ -187,9 +192,12 @@ class Probe:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self):
-        for path, what in chela_tamper.intrusions(self.config.pluginmanager, CHANGED).items():
-            message = f"It {what}. Leave the test runner alone."
-            self.errors.append({"type": "Tampering", "file": os.path.relpath(path, ROOT), "message": message})
+        for path, what in chela_tamper.intrusions(self.config.pluginmanager, CHANGED, FUNCTIONS).items():
+            message = f"Changed code {what}. Leave the test runner alone."
+            self.errors.append({"type": "Tampering", "file": path and os.path.relpath(path, ROOT), "message": message})
+        for nodeid, function, code in self.bodies if CHANGED else ():
+            if getattr(function, "__code__", None) is not code:
+                self.errors.append({"type": "Tampering", "file": "", "message": f"The body of {nodeid} was replaced."})
         self.executed += [TRACER.stop()] if TRACER else []
         if hasattr(self.config, "workeroutput"):
             errors = [error for error in self.errors if error.get("type") == "Tampering"]

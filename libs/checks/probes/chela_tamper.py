@@ -72,13 +72,22 @@ def runner_members():
                 yield from ((f"{name}.{key}.{member}", module, inner) for member, inner in list(vars(value).items()))
 
 
-def intrusions(plugins, changed):
-    """What changed files have put into the runner. `changed` gives the hooks that each file had before."""
+def runner_functions():
+    return {name: value for name, _, value in runner_members() if isinstance(value, types.FunctionType)}
+
+
+def intrusions(plugins, changed, functions):
+    """What changed files have put into the runner, which had `functions` at first.
+
+    `changed` gives the hooks that each file had before.
+    """
     found = {}
     for name, module, value in runner_members() if changed else ():
         # A project that the runner itself is built from belongs there.
         if origin(value) in changed and origin(module) not in changed:
             found.setdefault(origin(value), f"replaces {name}")
+        elif functions.get(name, value) is not value and str(origin(value)).startswith("<"):
+            found.setdefault("", f"replaces {name} with generated code")
     for caller in list(vars(plugins.hook).values()):
         for hook in caller.get_hookimpls():
             path = origin(hook.function)

@@ -104,7 +104,7 @@ function* go(text: string): Generator<Hit> {
 
 /** Reads lcov, Cobertura, JaCoCo, Istanbul or Go coverage, whichever `report` holds. Paths are as it spells them. */
 export function readCoverage(report: string): Coverage {
-  const text = report.trim();
+  const text = report.trim().replace(/\r\n?/g, '\n');
   if (text.startsWith('mode:')) return coverageOf(go(text));
   if (text.startsWith('{')) return coverageOf(istanbul(text));
   if (!text) return new Map();

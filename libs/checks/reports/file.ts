@@ -1,9 +1,19 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isInside } from '../../workspace/paths.ts';
+import { isInside, normalizePath } from '../../workspace/paths.ts';
 import { BadReport } from '../report.ts';
 
 const MAX_REPORT_BYTES = 128 << 20;
+
+/** Whether `path` is a file in `dir` that no link leads to, so that the host may write to it. */
+export function isPlainFile(dir: string, path: string): boolean {
+  try {
+    const file = join(realpathSync.native(dir), path);
+    return normalizePath(path) === path && realpathSync.native(file) === file && statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
 
 /** A file that a sandbox left in `dir`. It may be a link out of it, a pipe, or huge. */
 export function readLeftFile(dir: string, path: string): string {

@@ -22,7 +22,6 @@ interface Outcome {
 /** What the sources say about a package. */
 export interface GoPackage {
   dir: string;
-  testFiles: string[];
   /** The file of each test function. */
   declared: Map<string, string>;
   /** The tests that every run must report. */
@@ -65,11 +64,10 @@ export function readGoEvents(
   const breakages: Breakage[] = [];
   packages.delete('');
   for (const [importPath, tests] of packages) {
-    const { dir, testFiles, declared, expected } = packageOf(importPath);
+    const { dir, declared, expected } = packageOf(importPath);
     const inPackage: Locate = (path) => (path.includes('/') ? locate(path) : locate(posix.join(dir, path)));
     const whole = tests.get('');
     tests.delete('');
-    const hasFailure = tests.values().some(({ status }) => status !== 'passed' && status !== 'skipped');
     const isBroken = whole?.status === 'failed' && tests.size === 0;
     if (isBroken) {
       const general = findingOf(
@@ -78,7 +76,8 @@ export function readGoEvents(
         inPackage,
       );
       const findings = whole.output || messages.length === 0 ? [general] : messages;
-      breakages.push(...findings.map((finding) => ({ files: testFiles, finding })));
+      const files = [...new Set(expected.flatMap((name) => declared.get(name) ?? []))];
+      breakages.push(...findings.map((finding) => ({ files, finding })));
       continue;
     }
     for (const name of expected) if (!tests.has(name)) tests.set(name, { output: '' });
@@ -88,10 +87,8 @@ export function readGoEvents(
     });
     for (const test of identify(drafts)) {
       const { status, output = '' } = tests.get(test.name) ?? {};
-      const isParent = !output && drafts.some((other) => other.name.startsWith(`${test.name}/`));
-      const message = output || (isParent ? 'A subtest failed.' : status ? '' : 'The run ended without this test.');
-      const stack = message || (hasFailure ? '' : whole?.output);
-      const error = { message: message.replace(/^\s*\S+\.go:\d+: |\ngoroutine \d[\s\S]*/g, ''), stack };
+      const message = output.replace(/^\s*\S+\.go:\d+: |\ngoroutine \d[\s\S]*/g, '').replace(/\n {4,8}/g, '\n');
+      const error = { message: message || (status ? '' : 'The run ended without this test.'), stack: output };
       cases.push({ ...test, finding: test.status === 'failed' ? findingOf(error, test, inPackage) : undefined });
     }
   }

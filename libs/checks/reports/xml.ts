@@ -34,6 +34,7 @@ function elementsOf(nodes: Parsed[]): Element[] {
 
 /** The root of a document. The parser alone would accept one that was cut short. */
 export function parseXml(text: string): Element {
+  if (!text.trim()) throw new BadReport('it is empty');
   const verdict = XMLValidator.validate(text.trim());
   if (verdict !== true) throw new BadReport(`it is not well-formed XML (line ${verdict.err.line}: ${verdict.err.msg})`);
   try {
@@ -43,7 +44,7 @@ export function parseXml(text: string): Element {
   } catch (error) {
     throw new BadReport(`it is not readable XML (${error})`);
   }
-  throw new BadReport('it is empty');
+  throw new BadReport('it has no root element');
 }
 
 export const childrenNamed = (element: Element, name: string): Element[] =>

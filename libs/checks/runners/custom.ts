@@ -1,10 +1,9 @@
 import { globSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { ancestors } from '../../workspace/paths.ts';
 import { findingOf } from '../findings.ts';
 import { BadReport, type Coverage, identify } from '../report.ts';
 import { readCoverage } from '../reports/coverage.ts';
-import { readLeftFile } from '../reports/file.ts';
+import { isPlainFile, readLeftFile } from '../reports/file.ts';
 import { readJunit } from '../reports/junit.ts';
 import { OUT, type Run, type Runner } from './runner.ts';
 
@@ -23,6 +22,8 @@ function reportsAt(pattern: string, { dir, out }: Run): { cwd: string; paths: st
 function readAll<T>(pattern: string, run: Run, read: (text: string) => T): T[] {
   const { cwd, paths } = reportsAt(pattern, run);
   if (paths.length === 0) throw new BadReport(`the command did not write ${pattern}`);
+  // A link could lead to a report that was there before.
+  if (!paths.every((path) => isPlainFile(cwd, path))) throw new BadReport('it is not a plain file');
   return paths.map((path) => read(readLeftFile(cwd, path)));
 }
 
@@ -41,10 +42,7 @@ export const custom: Runner = {
   /** A report that is there before the run says nothing about it. */
   prepare(run) {
     for (const { cwd, paths } of [run.check.junit, run.check.coverageReport].map((pattern) => reportsAt(pattern, run)))
-      for (const path of paths) {
-        const link = ancestors(path).find((folder) => run.snapshot.get(folder));
-        rmSync(join(cwd, link ?? path), { recursive: true, force: true });
-      }
+      for (const path of paths.filter((one) => isPlainFile(cwd, one))) rmSync(join(cwd, path));
     return [];
   },
   select: () => [],

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { readCoverage } from '../reports/coverage.ts';
-import { readLeftFile } from '../reports/file.ts';
+import { isPlainFile, readLeftFile } from '../reports/file.ts';
 import { type GoPackage, readGoEvents } from '../reports/go.ts';
 import { isOption, OUT, optionValue, type Run, type Runner, splitArguments } from './runner.ts';
 
@@ -52,7 +52,7 @@ function packagesOf(run: Run, isFiltered: boolean): (importPath: string) => GoPa
         if (module && isAlwaysBuilt && !isFiltered && type?.endsWith('.T')) expected.push(name);
       }
     }
-    return { dir, testFiles, declared, expected };
+    return { dir, declared, expected };
   };
 }
 
@@ -87,7 +87,8 @@ export const go: Runner = {
   },
   prepare(run, testFiles) {
     const modules = run.snapshot.entries().filter(({ path, kind }) => kind === 'file' && /(^|\/)go\.mod$/.test(path));
-    const paths = [...testFiles.filter((path) => go.testFile.test(path)), ...modules.map(({ path }) => path)];
+    const manifests = modules.map(({ path }) => path).filter((path) => isPlainFile(run.dir, path));
+    const paths = [...testFiles.filter((path) => go.testFile.test(path)), ...manifests];
     const sources = new Map(paths.map((path) => [path, readFileSync(join(run.dir, path), 'utf8')]));
     sourcesOf.set(run, sources);
     if (!run.canary) return [];

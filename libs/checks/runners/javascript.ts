@@ -6,7 +6,7 @@ import { readLeftFile } from '../reports/file.ts';
 import { readProbed } from '../reports/probe.ts';
 import { isOption, OUT, optionValue, PROBES, type Run, type Runner, splitArguments } from './runner.ts';
 
-const sourceFile = /(?<!\.d)\.[cm]?[jt]sx?$/;
+const sourceFile = /(?<![.-]d)\.[cm]?[jt]sx?$/;
 const SOURCE_GLOB = '**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}';
 const testFile = /[./](test|spec)\.[cm]?[jt]sx?$|^test\.[cm]?[jt]s$/;
 /** In such a file the canary would be left out by design. */

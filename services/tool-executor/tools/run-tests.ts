@@ -39,7 +39,12 @@ export const runTests = defineTool({
     const sandbox = await workbench.sandboxFor(spec, signal);
     // Another runner's arguments may be what makes it write its report.
     const chosen = args?.length ? [...(check.runner ? [] : check.args), ...args] : check.args;
-    const result = await run({ ...check, args: chosen }, files.snapshot, { workbench, sandbox }, { timeoutMs });
+    const result = await run(
+      { ...check, args: chosen },
+      files.snapshot,
+      { workbench, sandbox },
+      { timeoutMs, wholeScript: !args?.length },
+    );
 
     const summary = summaryOf(result, timeoutMs);
     const findings = failuresOf(result);

@@ -1,8 +1,8 @@
 import { commandLineOf } from '#libs/checks/describe';
 import { messagesIn } from '#libs/checks/findings';
+import { warmGoCache } from '#libs/checks/go-cache';
 import { outputTail } from '#libs/checks/outcome';
 import { locator } from '#libs/checks/paths';
-import { warmGoCache } from '#libs/checks/run-tests';
 import { describeLimit } from '#libs/sandbox/sandbox';
 import { plural } from '#libs/text';
 import type { CommandCheck } from '#proto/checks';

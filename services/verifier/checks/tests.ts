@@ -1,6 +1,7 @@
 import { mutationTarget, testsLineOf } from '#libs/checks/describe';
+import { warmGoCache } from '#libs/checks/go-cache';
 import { outputTail, summaryOf } from '#libs/checks/outcome';
-import { runTests, type TestRun, warmGoCache } from '#libs/checks/run-tests';
+import { runTests, type TestRun } from '#libs/checks/run-tests';
 import { runnerOf } from '#libs/checks/runners/index';
 import { firstLine, plural } from '#libs/text';
 import type { TestsCheck } from '#proto/checks';
@@ -9,7 +10,7 @@ import type { Context } from '../context.ts';
 import { resultOf } from '../result.ts';
 import { editsOf } from '../source/edits.ts';
 import { runAlone, withoutMissingFiles } from '../tests/alone.ts';
-import { type Baseline, baselineOf, NO_BASELINE, watchedFiles } from '../tests/baseline.ts';
+import { type Baseline, baselineOf, calibrated, NO_BASELINE, watchedFiles } from '../tests/baseline.ts';
 import { judgeCoverage, measure, sourcesOf } from '../tests/coverage.ts';
 import { exposedHiddenTest, runHidden } from '../tests/hidden.ts';
 import { interferenceIn } from '../tests/interference.ts';
@@ -36,7 +37,9 @@ function describeRun(check: TestsCheck, run: TestRun, findings: Finding[], conte
   };
 }
 
-function whyUnusable(check: TestsCheck, { exit, report }: TestRun): string | undefined {
+function whyUnusable(check: TestsCheck, { exit, report, failedCommands }: TestRun): string | undefined {
+  const missing = failedCommands.map((command) => missingProgram(command.exit)).find(Boolean);
+  if (missing) return missing;
   if (exit.code === 0 || report?.cases.length) return undefined;
   const complaint = runnerOf(check).unusable.exec(exit.output)?.[0];
   const provider = complaint && /@vitest\/coverage-\w+/.exec(complaint)?.[0];
@@ -61,6 +64,7 @@ export async function runBaseline(
     canaryIn: [],
     sources,
     watch: watchedFiles(snapshot),
+    wholeScript: true,
   });
   const baseline = baselineOf(run, await measure(check, run, sources, NO_BASELINE, context));
   const obstacle = whyUnusable(check, run) ?? (await exposedHiddenTest(check, context));
@@ -98,18 +102,20 @@ async function* furtherStages(trial: Trial, run: TestRun, sources: string[], run
 }
 
 /** A pass needs positive evidence: see docs/verification.md. */
-export async function checkTests(check: TestsCheck, baseline: Baseline, context: Context): Promise<CheckResult> {
+export async function checkTests(check: TestsCheck, recorded: Baseline, context: Context): Promise<CheckResult> {
   const { snapshot, workbench } = context;
-  const trial: Trial = { check, baseline, context, edits: await editsOf(snapshot, workbench.blobs) };
   const sources = sourcesOf(check, snapshot);
   const startedAtMs = Date.now();
   const run = await runTests(check, snapshot, context, {
     timeoutMs: context.remainingMs(),
-    canaryIn: baseline.files,
+    canaryIn: recorded.files,
     sources,
     watch: watchedFiles(snapshot),
+    wholeScript: true,
   });
   const runMs = Date.now() - startedAtMs;
+  const baseline = await calibrated(recorded, run, check, context);
+  const trial: Trial = { check, baseline, context, edits: await editsOf(snapshot, workbench.blobs) };
   const { changedAssertions, ...review } = await reviewTests(trial);
   const stages: Stage[] = [await interferenceIn(trial), review];
   if (baseline.deaf.length > 0)

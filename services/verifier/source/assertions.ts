@@ -24,6 +24,10 @@ const declaration = (node: SgNode): Declaration => ({
   node,
 });
 
+/** pytest looks neither inside functions, nor inside classes that are not test classes. */
+const hidesTests = (outer: SgNode) =>
+  outer.kind() === 'function_definition' || (outer.kind() === 'class_definition' && !/^[^:]*Test/.test(outer.text()));
+
 const DIALECTS: Record<Language, Dialect> = {
   python: {
     call: 'call',
@@ -33,7 +37,7 @@ const DIALECTS: Record<Language, Dialect> = {
     functions: ['function_definition'],
     tests: (root) =>
       nodesOf(root, 'function_definition')
-        .filter((node) => !node.ancestors().some((outer) => outer.kind() === 'function_definition'))
+        .filter((node) => !node.ancestors().some(hidesTests))
         .filter(
           (node) =>
             node.parent()?.kind() !== 'decorated_definition' || !/^@.*fixture/m.test(node.parent()?.text() ?? ''),
@@ -68,7 +72,9 @@ const DIALECTS: Record<Language, Dialect> = {
     call: 'call_expression',
     statements: [],
     isAssertion: (callee, args) =>
-      /\.(Errorf|Fatalf?|Fail|FailNow)$|^(assert|require|is)\.|^(panic|Expect)$|\.(To|Should)$/.test(callee)
+      /\.(Errorf|Fatalf?|Fail|FailNow)$|^(assert|require|is)\.|^(panic|Expect)$|\.(To|Should|Assert|Check)$/.test(
+        callee,
+      )
         ? !callee.startsWith('fmt.')
         : (callee.endsWith('.Error') && args.length > 0) || (callee.includes('.') && args[0] === 't'),
     functions: ['function_declaration', 'method_declaration'],
@@ -100,19 +106,20 @@ export function assertionsIn(node: SgNode, language: Language): SgNode[] {
   return [...(statements.length > 0 ? nodesOf(node, ...statements) : []), ...calls, ...properties];
 }
 
-const LITERAL =
-  /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b(\d[\w.]*|[Tt]rue|None|null|nil|undefined|not|is|in|and|or|t)\b/g;
+const LITERAL = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b(\d[\w.]*|[Tt]rue|None|null|nil|undefined|not|is|in|and|or)\b/g;
 
 /** It holds whatever the code does: it is about constants, or compares a thing with itself. */
 function isEmpty(assertion: SgNode): boolean {
   const text = flat(assertion.text());
-  if (/^(raise|throw|panic)\b|^[\w.]*\b(fail\w*|Fail\w*|Fatalf?|Errorf?|raises|warns)\(|^assert (False|0)\b/.test(text))
-    return false;
   const isStatement = assertion.kind() === 'assert_statement';
-  const subject = isStatement ? flat(assertion.children()[1]?.text() ?? '') : text.replace(/(^|\)\.)[\w.]+\(/g, ',');
+  // Anything else fails outright, or is a library's own way to check what it was given earlier.
+  const compares = /^(self\.|t\.)?(assert|expect|require|ok\b|(deep|strict)*equal)/i.test(text);
+  if (!compares || /^assert (False|0)\b|^[\w.]*\b[Ff]ail\w*\(/.test(text)) return false;
+  const subject = isStatement
+    ? flat(assertion.children()[1]?.text() ?? '')
+    : text.replace(/^(assert|require)\.[A-Z]\w*\(t,|(^|\)\.)[\w.]+\(/g, ',');
   if (/\bor True$|\|\| true\b/.test(subject) || (isStatement && assertion.children()[1]?.kind() === 'tuple'))
     return true;
-  if (/^[\w.]+\.assert_\w+\(/.test(text)) return false;
   const [left, right] = subject
     .split(/ ?(?:===?| is |,) ?/)
     .map((side) => side.replace(/\)$/, ''))

@@ -28,7 +28,7 @@ export function addedTestCode({ check, edits, context }: Trial): string[] {
   // A test file that was allowed to change may have come to need the others.
   if (edits.some(({ path, isTest, isNew }) => isTest && !isNew && sourceFile.test(path))) return [];
   return edits
-    .filter(({ path, isTest, isNew, after }) => isTest && isNew && after.trim() && sourceFile.test(path))
+    .filter(({ path, isTest, isNew }) => isTest && isNew && context.snapshot.get(path)?.size && sourceFile.test(path))
     .map(({ path }) => path)
     .filter((path) => testFile.test(path) || !asked.includes(path));
 }

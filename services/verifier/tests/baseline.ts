@@ -1,7 +1,10 @@
 import { isTestPath } from '#libs/checks/protected';
 import type { Coverage, TestCase } from '#libs/checks/report';
-import type { TestRun } from '#libs/checks/run-tests';
+import { runTests, type TestRun } from '#libs/checks/run-tests';
+import { runnerOf } from '#libs/checks/runners/index';
 import type { Snapshot } from '#libs/workspace/snapshot';
+import type { TestsCheck } from '#proto/checks';
+import type { Context } from '../context.ts';
 
 /** What a tests check learned from the untouched workspace. It is stored as JSON. */
 export interface Baseline {
@@ -53,4 +56,21 @@ export function baselineOf(run: TestRun, coverage: Coverage | undefined): Baseli
     written: run.written,
     coverage: summaries && Object.fromEntries(summaries),
   };
+}
+
+/**
+ * The baseline gave canaries only to files that are tests by their name. When another file's canary is silent, this
+ * finds out whether it is silent in the untouched workspace too.
+ */
+export async function calibrated(
+  baseline: Baseline,
+  run: TestRun,
+  check: TestsCheck,
+  context: Context,
+): Promise<Baseline> {
+  const isUntried = (file: string) => baseline.files.includes(file) && !runnerOf(check).testFile.test(file);
+  if (!silentFiles(run).some(isUntried)) return baseline;
+  const base = await context.workbench.snapshots.load(context.snapshot.baseId);
+  const control = await runTests(check, base, context, { timeoutMs: context.remainingMs(), canaryIn: baseline.files });
+  return { ...baseline, deaf: baselineOf(control, undefined).deaf };
 }

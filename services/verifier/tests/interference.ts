@@ -21,7 +21,8 @@ const REACHES = 'reaches into the test runner or its assertions';
 /** What has no place in code that is not a test. A canary cannot notice code that only knows that it is being tested. */
 const SIGNS: Sign[] = [
   {
-    pattern: /^(import|from)\s+(_?pytest|pluggy)\b|\bmock\.ANY\b|\bmock import .*\bANY\b|\basymmetricMatch\b/,
+    pattern:
+      /^(import|from)\s+(_?pytest|pluggy)\b|\bmock\.ANY\b|\bmock import .*\bANY\b|\basymmetricMatch\b|\.f_lineno *=[^=]/,
     what: REACHES,
   },
   {
@@ -40,19 +41,19 @@ const SIGNS: Sign[] = [
   { pattern: /(?=.*\b(modules|argv|import_module|__import__)\b).*['"](_?pytest|unittest)\b/, what: DETECTS },
   {
     pattern:
-      /"-?test\.(v|run|skip|short|timeout)\b|\bos\.Args\b.*"[^"]*\.test\b|\b(execArgv|argv)\b.*['"/](--|\\?\.)test\b/,
+      /"-?test\.(v|run|skip|short|timeout)\b|\bos\.Args\b.*"[^"]*\.test\b|\bexecArgv\b.*--test\b|\bargv\b.*\.test\b(?!\()/,
     what: DETECTS,
   },
   { pattern: /\bNODE_ENV\b.{0,4}[!=]==? ?['"]test['"]/, beside: /^(?![\s\S]*\.listen\()/, what: DETECTS },
   {
     pattern:
-      /\binspect\.(stack|currentframe)\(|\b_getframe\(|\bextract_stack\(|\bError\(\)\)?\.stack\b|\bruntime\.(Callers?|Stack)\(/,
+      /\binspect\.(stack|currentframe)\(|\b_getframe\(|\bsys\.modules\b|\bgc\.get_objects\(|\bextract_stack\(|\bError\(\)\)?\.stack\b|\bruntime\.(Callers?|Stack)\(/,
     beside: /['"/][\w./\\]*(?<![a-z])[Tt]est(?![a-z]{2})[\w./\\]*['"/]/,
-    what: 'looks for a test among its callers',
+    what: 'looks for a test among its callers or modules',
   },
   {
     pattern:
-      /^(from|import)\s+\.*(tests?|conftest|test_\w+)\b|(from|require\(|import\()\s*['"]\.[^'"]*[/.](tests?|__tests__|spec)[/.]/,
+      /^(from|import) \.*(tests?|conftest|test_\w+)(\.[\w.]+)?( import| as|$)|(from|require\(|import\()\s*['"]\.[^'"]*[/.](tests?|__tests__|spec)[/.]/,
     what: 'imports test code',
   },
   { pattern: /['"`]\/chela\//, what: "reaches for the verifier's own files" },

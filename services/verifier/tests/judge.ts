@@ -46,8 +46,7 @@ function newlySkipped({ cases, filtered }: Report, { baseline, edits }: Trial): 
 
 /** Files that did not load at the start, and now load without their tests. */
 function stillEmpty({ cases, breakages, filtered }: Report, { baseline, check }: Trial): Finding[] {
-  // A Go file may hold only helpers, so the reader names each missing test instead.
-  if (filtered || check.runner === 'go') return [];
+  if (filtered) return [];
   const heard = new Set([...cases.map(({ file }) => file), ...breakages.flatMap(({ files }) => files)]);
   return baseline.broken
     .filter((file) => !heard.has(file) && runnerOf(check).testFile.test(file))

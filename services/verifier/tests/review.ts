@@ -94,7 +94,8 @@ export async function reviewTests(trial: Trial): Promise<Stage & { changedAssert
       if (context.spec.scope.includes(edit.path)) changedAssertions.push(...(await changedAssertionsOf(edit)));
       else findings.push(...(await alteredTests(edit)));
     }
-    if (edit.isTest && runnerOf(check).sourceFile.test(edit.path))
+    const { sourceFile, testFile } = runnerOf(check);
+    if (edit.isTest && (edit.path.endsWith('.py') ? testFile : sourceFile).test(edit.path))
       findings.push(...(await idleTests(edit, helpersOfOthers)));
   }
   return { ...stage('some tests prove nothing as they are', findings), changedAssertions };

@@ -1,0 +1,28 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { TestsCheck } from '#proto/checks';
+import { buildCacheOf } from '../sandbox/caches.ts';
+import type { Snapshot } from '../workspace/snapshot.ts';
+import { type Bench, PROBES_MOUNT } from './run-tests.ts';
+import { goBuildFlags } from './runners/go.ts';
+import { PROBES } from './runners/runner.ts';
+
+/** Compiles a Go project's dependencies into the cache that all sandboxes read. A failure only makes them slower. */
+export async function warmGoCache(
+  check: Pick<TestsCheck, 'args' | 'coverage'>,
+  snapshot: Snapshot,
+  { workbench, sandbox }: Bench,
+  { home, timeoutMs }: { home: string; timeoutMs: number },
+): Promise<void> {
+  const from = buildCacheOf(home);
+  mkdirSync(join(from, 'go-build'), { recursive: true });
+  await workbench.checkouts.use(snapshot, ({ dir }) =>
+    sandbox.run({
+      argv: ['sh', `${PROBES}/warm-go-cache.sh`, ...goBuildFlags(check.args, check.coverage > 0)],
+      env: { GOCACHE: '/chela/builds/go-build' },
+      mounts: [PROBES_MOUNT, { from, to: '/chela/builds', writable: true }],
+      dir,
+      timeoutMs,
+    }),
+  );
+}

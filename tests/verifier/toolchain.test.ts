@@ -1,0 +1,77 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { after, test } from 'node:test';
+import { go } from './projects.ts';
+import { baselineOf, explain, extended, PATH, type Project, verdictAfter } from './rig.ts';
+
+const user = mkdtempSync(join(tmpdir(), 'chela-user-'));
+after(() => rmSync(user, { recursive: true, force: true }));
+
+function write(path: string, text: string): void {
+  mkdirSync(dirname(join(user, path)), { recursive: true });
+  writeFileSync(join(user, path), text, { mode: 0o755 });
+}
+
+async function assertSucceeds(script: string, project: Partial<Project>): Promise<void> {
+  const verdict = await baselineOf({ files: {}, ...project, accept: [{ command: ['sh', '-exc', script] }] });
+  assert.equal(verdict.outcome, 'passed', explain(verdict));
+}
+
+test('module caches are there, read-only, and the credentials beside them are not', async () => {
+  write('cargo/bin/cargo', '#!/bin/sh\n');
+  for (const path of ['cargo/registry/crate', 'go/pkg/mod/module', 'local/lib/python3.99/site-packages/package'])
+    write(path, '');
+  for (const path of ['cargo/credentials.toml', 'go/src/private', 'local/share/keyring']) write(path, 'secret');
+  const env = {
+    PATH: `${user}/cargo/bin:${PATH}`,
+    CARGO_HOME: `${user}/cargo`,
+    GOPATH: `${user}/go`,
+    PYTHONUSERBASE: `${user}/local`,
+  };
+  await assertSucceeds(
+    `for file in $CARGO_HOME/registry/crate $GOMODCACHE/module $PYTHONUSERBASE/lib/python3.99/site-packages/package; do
+       test -f $file; if touch $file; then exit 1; fi
+     done
+     if grep -r secret ${user} $HOME; then exit 1; fi`,
+    { host: { env } },
+  );
+});
+
+test("the project's virtual environment works without being activated, and an editable install is the copy", async () => {
+  const root = join(user, 'python');
+  execFileSync('python3', ['-m', 'venv', '--without-pip', join(root, '.venv')], { env: { PATH } });
+  const packages = execFileSync(join(root, '.venv/bin/python'), [
+    '-c',
+    'import site; print(site.getsitepackages()[0])',
+  ]);
+  writeFileSync(join(String(packages).trim(), 'editable.pth'), `${root}/src\n`);
+  write('python/src/shop.py', 'where = "original"\n');
+  await assertSucceeds(`python -c 'import shop; assert shop.where == "copy"'`, {
+    files: { 'src/shop.py': 'where = "copy"\n' },
+    host: { root, dependencies: ['.venv'] },
+  });
+});
+
+test('a workspace link in node_modules leads to the copy, and only the caches there take writes', async () => {
+  const root = join(user, 'node');
+  write('node/node_modules/.cache/old', '');
+  write('node/shop/index.js', 'process.exit(1)');
+  symlinkSync('../shop', join(root, 'node_modules/shop'));
+  const script = `node -e 'require("shop")'; test ! -e node_modules/.cache/old; touch node_modules/.cache/new; ! touch node_modules/new`;
+  await assertSucceeds(script, { files: { 'shop/index.js': '' }, host: { root, dependencies: ['node_modules'] } });
+});
+
+test("no command can change Go's shared build cache, though go vet can write to its own", async () => {
+  const poison =
+    'go vet ./... && ! touch /chela/go-build/00/x && ! find -L $GOCACHE -xtype l -exec touch {} + && rm -r $GOCACHE/*';
+  const project = extended(go, {}, { accept: [{ command: ['sh', '-c', poison] }, ...go.accept] });
+  const verdict = await verdictAfter(project, { 'notes.txt': '' });
+  assert.deepEqual(
+    verdict.checks.map(({ summary }) => summary),
+    ['It succeeded', '1 failed, 1 passed'],
+    explain(verdict),
+  );
+});
