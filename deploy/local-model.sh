@@ -143,5 +143,5 @@ start_server
 # The server caps the window at what the model was trained for, so pass on the one it reports.
 CHELA_MODEL_WINDOW=$(curl -fsS --noproxy '*' -H @- "$address/props" <<<"Authorization: Bearer $OPENAI_API_KEY" |
   grep -oE '"n_ctx": ?[0-9]+' | head -n 1 | tr -dc 0-9) || die "llama-server did not report its window"
-export OPENAI_BASE_URL=$address/v1 OPENAI_API_KEY CHELA_MODEL CHELA_MODEL_WINDOW
+export CHELA_PROVIDER=llama.cpp OPENAI_BASE_URL=$address/v1 OPENAI_API_KEY CHELA_MODEL CHELA_MODEL_WINDOW
 "$@"

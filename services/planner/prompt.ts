@@ -30,9 +30,10 @@ function taskText(spec: TaskSpec): string {
   ]);
 }
 
-function checkText({ name, outcome, summary, findings, output: printed }: CheckResult): string {
+function checkText({ name, outcome, summary, findings, problems, output: printed }: CheckResult): string {
   if (outcome === 'passed') return `passed: ${name}`;
-  return [`FAILED: ${name}: ${summary}`, ...findings.map(formatFinding), printed].filter(Boolean).join('\n');
+  const more = findings.length > 0 && problems > findings.length && `and ${problems - findings.length} more`;
+  return [`FAILED: ${name}: ${summary}`, ...findings.map(formatFinding), more, printed].filter(Boolean).join('\n');
 }
 
 const verdictText = (title: string, verdict: Verdict | undefined) =>
@@ -45,7 +46,13 @@ function stepText({ number, step, status, result, masked }: StepRecord): string 
   const outcome = result.failure ? `FAILED, ${result.failure.kind}: ${result.failure.message}` : 'ok';
   const changed = result.changed.length > 0 ? `, changed ${someOf(result.changed, 8)}` : '';
   if (masked) return `${title}: ${outcome}${changed}; output hidden`;
-  return [`${title}: ${outcome}${changed}`, result.text && output(result.text), result.note].filter(Boolean).join('\n');
+  return [
+    `${title}: ${outcome}${changed}`,
+    result.text ? output(result.text) : result.shows && !result.note && 'The file is empty.',
+    result.note,
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
 function planText({ steps, done, reply }: Turn): string {
@@ -54,6 +61,7 @@ function planText({ steps, done, reply }: Turn): string {
     id: step?.id || undefined,
     tool: step?.tool,
     arguments: step?.arguments,
+    keep_raw: step?.keepRaw || undefined,
   }));
   return JSON.stringify({ tool_calls: true, done, steps: planned });
 }

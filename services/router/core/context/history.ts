@@ -4,7 +4,7 @@ import type { Excerpt } from '#proto/spec';
 import type { Turn } from '#proto/task';
 import type { Verdict } from '#proto/verdict';
 import { type Attempt, allSteps, type TaskState } from '../state.ts';
-import { cutStep, cutVerdict, maskStep, maskVerdict, withoutOutput } from './masks.ts';
+import { condenseVerdict, cutStep, cutVerdict, maskStep, maskVerdict, withoutOutput } from './masks.ts';
 
 /** All of a prompt that can be made smaller. */
 export interface History {
@@ -69,13 +69,10 @@ export function historyOf({ spec, baseline }: TaskState, attempt: Attempt, detai
   const latestVerdict = attempt.turns.findLast(({ verdict }) => verdict)?.verdict ?? baseline;
   const stale = staleSteps(attempt.turns.slice(Math.min(maskBefore, attempt.turns.length - 1)));
 
-  const showVerdict = (verdict: Verdict | undefined) =>
-    verdict &&
-    (verdict !== latestVerdict
-      ? maskVerdict(verdict)
-      : characters
-        ? cutVerdict(verdict, Math.ceil(characters / 1000))
-        : verdict);
+  function showVerdict(verdict: Verdict | undefined): Verdict | undefined {
+    if (!verdict || verdict !== latestVerdict) return verdict && maskVerdict(verdict);
+    return characters ? cutVerdict(condenseVerdict(verdict), Math.ceil(characters / 1000)) : condenseVerdict(verdict);
+  }
   const isKept = ({ step }: StepRecord, index: number) => Boolean(step?.keepRaw) && index >= summarized;
   function showStep(record: StepRecord, index: number): StepRecord {
     if (isKept(record, index)) return characters && detail.cutKept ? cutStep(record, characters) : record;

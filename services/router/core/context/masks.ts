@@ -1,7 +1,7 @@
 import { memoized } from '#libs/memoized';
 import { cutMiddle, ellipsis, firstLine } from '#libs/text';
 import type { Step, StepRecord } from '#proto/plan';
-import type { Verdict } from '#proto/verdict';
+import type { Finding, Verdict } from '#proto/verdict';
 
 /** Arguments that still tell what the step was, without what it wrote. */
 function briefly(step: Step | undefined, max: number): Step | undefined {
@@ -55,3 +55,19 @@ export const cutVerdict = (verdict: Verdict, findings: number): Verdict => ({
 
 /** An old failure, as one line a check. */
 export const maskVerdict = memoized((verdict: Verdict) => cutVerdict(verdict, 0));
+
+/** A few examples tell what is wrong at one place. More of them only cost tokens. */
+const CHARACTERS_A_PLACE = 600;
+
+/** The latest failure, without the findings that add nothing to earlier ones. */
+export const condenseVerdict = memoized(({ checks, ...verdict }: Verdict): Verdict => {
+  const said = new Map<string, string>();
+  function isNew({ test, file, line, errorType, message, expected, actual }: Finding): boolean {
+    const [place, detail] = [`${file}:${line} ${errorType}`, `\n${message} ${expected} ${actual}\n`];
+    const earlier = said.get(place) ?? '';
+    if (test && (earlier.includes(detail) || earlier.length > CHARACTERS_A_PLACE)) return false;
+    said.set(place, earlier + detail);
+    return true;
+  }
+  return { ...verdict, checks: checks.map((check) => ({ ...check, findings: check.findings.filter(isNew) })) };
+});
