@@ -4,7 +4,7 @@ MAKEFLAGS += --no-print-directory
 SOURCES := $(shell find cli libs services -name '*.ts' -not -path 'libs/gen/*')
 PROTOS := $(shell find proto -type f)
 
-.PHONY: setup demo demo-local test lint bench system
+.PHONY: setup demo demo-local test lint bench bench-repository system
 
 setup: system
 	@$(MAKE) dist/chela.js
@@ -27,7 +27,10 @@ lint: setup
 	env buf format --diff --exit-code proto
 
 bench: setup
-	@env node bench/run.ts $(ARGS)
+	@env node bench/throughput.ts $(ARGS)
+
+bench-repository: setup
+	@env node bench/repository.ts
 
 system:
 	@deploy/system.sh

@@ -21,4 +21,6 @@ const server = createServer({ keepAliveTimeout: 60_000 }, async (request, respon
   response.end(stream ? `data: ${body}\n\ndata: [DONE]\n\n` : body);
 });
 server.listen(0, '127.0.0.1', () => process.send?.((server.address() as AddressInfo).port));
+// Asked by its parent, it reports the next call.
+process.on('message', () => server.once('request', () => process.send?.('called')));
 process.on('disconnect', () => process.exit());
