@@ -27,6 +27,25 @@ interface Stage {
   hasGlob: boolean;
 }
 
+const JUNIT = '{reports}/junit.xml';
+
+/** How to get JUnit XML from runners that have no declaration of their own. */
+const RECIPES: Record<
+  string,
+  (command: string[], args: string[]) => { command: string[]; args: string[]; junit: string }
+> = {
+  mocha: (command, args) => ({
+    command,
+    args: [...args, '--reporter=xunit', `--reporter-option=output=${JUNIT}`],
+    junit: JUNIT,
+  }),
+  maven: (command) => ({ command, args: ['-o', '-B'], junit: '**/target/surefire-reports/TEST-*.xml' }),
+  cargo(command) {
+    const line = `RUSTC_BOOTSTRAP=1 ${commandLineOf(command.filter((word) => word !== '--no-fail-fast'))} --no-fail-fast`;
+    return { command: ['sh', '-c', `${line} -- -Zunstable-options --format=junit >${JUNIT}`], args: [], junit: JUNIT };
+  },
+};
+
 const MAX_SCRIPT_DEPTH = 5;
 /** These only find the program, as the sandbox's PATH does. */
 const FINDERS =
@@ -92,6 +111,8 @@ function runnerOf(argv: string[]): { runner: string; launcher: string[]; args: s
   if (program === 'go' && argv[1] === 'test') return split('go', 2, argv.length > 2 ? argv.slice(2) : ['.']);
   if (program === 'vitest')
     return split('vitest', 1, argv.slice(['run', 'watch', 'dev'].includes(argv[1] ?? '') ? 2 : 1));
+  if (program === 'cargo' && argv[1] === 'test' && !argv.includes('--')) return split('cargo', argv.length);
+  if (/^mvnw?$/.test(program) && argv.includes('test')) return split('maven', argv.length);
   if (program === 'jest' || program === 'mocha') return split(program, 1);
   if (!['node', 'tsx'].includes(program)) return undefined;
   const jest = argv.findIndex((word) => /node_modules\/.*\bjest(\.js)?$/.test(word));
@@ -136,12 +157,8 @@ export function inferCheck(commandLine: string, dir: string): InferredCheck {
     ...(index > 0 && { before: stages.slice(0, index).map(commandOf) }),
     ...(index < stages.length - 1 && { after: stages.slice(index + 1).map(commandOf) }),
   };
-  if (runner === 'mocha') {
-    const junit = '{reports}/junit.xml';
-    return {
-      tests: { command, args: [...args, '--reporter=xunit', `--reporter-option=output=${junit}`], junit, ...around },
-    };
-  }
+  const recipe = RECIPES[runner];
+  if (recipe) return { tests: { ...recipe(command, args), ...around } };
   const isUsual = [runner, 'go test'].includes(command.join(' '));
   return { tests: { runner, args, ...(isUsual ? {} : { command }), ...around } };
 }

@@ -34,7 +34,7 @@ const TOOL_CONFIGURATION: [RegExp, RegExp][] = [
   [/\b(biome|prettier)\b/, anyFolder(String.raw`biome\.jsonc?|\.prettier(rc[\w.]*|ignore)|prettier\.config\.\w+`)],
   [
     /\b(ruff|mypy|flake8|pylint|pyright)\b/,
-    anyFolder(String.raw`\.?(ruff\.toml|mypy\.ini|flake8|pylintrc)|pyrightconfig\.json`),
+    anyFolder(String.raw`\.?(ruff\.toml|mypy\.ini|flake8|pylintrc)|pyrightconfig\.json|\.ignore`),
   ],
   [/\b(golangci-lint|clippy)\b/, anyFolder(String.raw`\.golangci\.\w+|\.?clippy\.toml`)],
   [/\b(make|tox|nox|just)\b/, /^((GNU)?[Mm]akefile|tox\.ini|noxfile\.py|justfile)$/],

@@ -5,11 +5,13 @@ import type { CommandCheck, TestsCheck } from '#proto/checks';
 import { packaged } from '../package-root.ts';
 import type { Command, Exit } from '../sandbox/sandbox.ts';
 import type { TaskSandbox, Workbench } from '../workbench.ts';
+import type { Checkout } from '../workspace/checkout.ts';
 import type { Snapshot } from '../workspace/snapshot.ts';
 import { type Locate, locator } from './paths.ts';
 import { BadReport, type Coverage, type Report, type TestCase } from './report.ts';
 import { isPlainFile } from './reports/file.ts';
 import { runnerOf } from './runners/index.ts';
+import { changedModules } from './runners/pytest.ts';
 import { isOption, OUT, PROBES, type Run, splitArguments } from './runners/runner.ts';
 
 export interface Bench {
@@ -33,6 +35,8 @@ export interface RunOptions {
   trusted?: string[];
   /** Hold the check's `before` and `after` commands to succeed. Otherwise the former only prepare the copy. */
   wholeScript?: boolean;
+  /** If they pass, run them again among whatever they left behind. */
+  twice?: boolean;
 }
 
 export interface TestRun {
@@ -68,24 +72,13 @@ function stampOf(file: string): string {
   }
 }
 
-/** The changed Python files, each with the pytest hooks that it had before. */
-async function changedModules(
-  snapshot: Snapshot,
-  trusted: string[],
-  { blobs }: Workbench,
-): Promise<Record<string, string[]>> {
-  const changed: Record<string, string[]> = {};
-  for (const { path, before, after } of snapshot.differences())
-    if (after && path.endsWith('.py') && !trusted.includes(path))
-      changed[path] = (before && (await blobs.get(before.hash)).toString().match(/\bpytest_\w+/g)) ?? [];
-  return changed;
-}
-
 function locateCoverage(coverage: Coverage, locate: Locate): Coverage {
   return new Map([...coverage].map(([file, lines]) => [locate(file) ?? file, lines]));
 }
 
 type Reading = Pick<TestRun, 'report' | 'badReport' | 'canaries'>;
+
+const passes = ({ report }: Reading) => report?.cases.every(({ status }) => status !== 'failed');
 
 function readRun(run: Run): Reading {
   const runner = runnerOf(run.check);
@@ -106,72 +99,70 @@ function readRun(run: Run): Reading {
   }
 }
 
-/** Runs a tests check once, on a fresh copy of `snapshot`. */
-export async function runTests(
+async function runIn(
+  checkout: Checkout,
   check: TestsCheck,
   snapshot: Snapshot,
   { workbench, sandbox }: Bench,
   options: RunOptions,
 ): Promise<TestRun> {
   const { timeoutMs, testMs = timeoutMs / 5, canaryIn, sources = [], bail = false, watch = [], trusted = [] } = options;
+  const { dir } = checkout;
   const deadlineMs = Date.now() + timeoutMs;
   const remainingMs = () => Math.max(deadlineMs - Date.now(), 1);
-  const runner = runnerOf(check);
-  const canary = canaryIn ? canaryName(check.runner) : '';
-  const key = randomBytes(32).toString('hex');
-  const locate = locator(snapshot, sandbox.root);
-  const named = snapshot
-    .entries()
-    .map(({ path }) => path)
-    .filter((path) => runner.testFile.test(path));
+  const written = new Set<string>();
+
+  async function watched(command: Pick<Command, 'argv' | 'env' | 'mounts'>): Promise<Exit> {
+    const stamps = watch.map((path) => stampOf(`${dir}/${path}`));
+    const exit = await sandbox.run({ ...command, dir, timeoutMs: remainingMs() });
+    for (const [index, path] of watch.entries()) if (stampOf(`${dir}/${path}`) !== stamps[index]) written.add(path);
+    return exit;
+  }
+
+  async function failuresAmong(commands: CommandCheck[]): Promise<TestRun['failedCommands']> {
+    const exits = [];
+    for (const { argv } of commands) exits.push({ argv, exit: await watched({ argv }) });
+    return exits.filter(({ exit }) => options.wholeScript && exit.code !== 0);
+  }
+
+  const failedCommands = await failuresAmong(check.before);
 
   await using out = workbench.checkouts.scratch();
-  const changed = check.testAware ? {} : await changedModules(snapshot, trusted, workbench);
+  const secrets = { key: randomBytes(32).toString('hex'), canary: canaryIn ? canaryName(check.runner) : '' };
+  const changed = check.testAware ? {} : await changedModules(snapshot, trusted, workbench.blobs);
   mkdirSync(join(out.dir, 'coverage'));
   writeFileSync(join(out.dir, 'plan.json'), JSON.stringify({ changed, sources, testSeconds: testMs / 1000 }));
-  writeFileSync(join(out.dir, 'secrets.json'), JSON.stringify({ key, canary }));
+  writeFileSync(join(out.dir, 'secrets.json'), JSON.stringify(secrets));
 
-  return await workbench.checkouts.use(snapshot, async (checkout) => {
-    const { dir } = checkout;
-    const written = new Set<string>();
-    async function watched(command: Pick<Command, 'argv' | 'env' | 'mounts'>): Promise<Exit> {
-      const stamps = watch.map((path) => stampOf(`${dir}/${path}`));
-      const exit = await sandbox.run({ ...command, dir, timeoutMs: remainingMs() });
-      for (const [index, path] of watch.entries()) if (stampOf(`${dir}/${path}`) !== stamps[index]) written.add(path);
-      return exit;
-    }
-    async function failuresAmong(commands: CommandCheck[]): Promise<TestRun['failedCommands']> {
-      const exits = [];
-      for (const { argv } of commands) exits.push({ argv, exit: await watched({ argv }) });
-      return exits.filter(({ exit }) => options.wholeScript && exit.code !== 0);
-    }
+  const runner = runnerOf(check);
+  const locate = locator(snapshot, sandbox.root);
+  const run: Run = { ...secrets, check, snapshot, dir, out: out.dir, locate, sources, bail, timeoutMs: remainingMs() };
+  const named = snapshot.entries().flatMap(({ path }) => (runner.testFile.test(path) ? path : []));
+  const testFiles = [...new Set([...named, ...(canaryIn ?? [])])].filter((path) => isPlainFile(dir, path));
+  const planted = runner.prepare(run, testFiles);
+  const exit = await watched({
+    ...runner.command(check.command.length > 0 ? check.command : runner.launcher, run),
+    mounts: [PROBES_MOUNT, { from: out.dir, to: OUT, writable: true }],
+  });
+  const reading = readRun(run);
 
-    for (const [path, text] of options.rewrite ?? []) writeFileSync(join(dir, path), text);
-    const failedCommands = await failuresAmong(check.before);
-    const run: Run = {
-      check,
-      snapshot,
-      dir,
-      out: out.dir,
-      locate,
-      key,
-      canary,
-      sources,
-      bail,
-      timeoutMs: remainingMs(),
-    };
-    const testFiles = [...new Set([...named, ...(canaryIn ?? [])])].filter((path) => isPlainFile(dir, path));
-    const planted = runner.prepare(run, testFiles);
-    const exit = await watched({
-      ...runner.command(check.command.length > 0 ? check.command : runner.launcher, run),
-      mounts: [PROBES_MOUNT, { from: out.dir, to: OUT, writable: true }],
+  if (passes(reading) && failedCommands.length === 0 && options.wholeScript && check.after.length > 0) {
+    await checkout.reset(snapshot);
+    failedCommands.push(...(await failuresAmong([...check.before, ...check.after])));
+  }
+  return { ...reading, exit, planted, written: [...written], failedCommands, locate };
+}
+
+/** Runs a tests check on a fresh copy of `snapshot`. */
+export function runTests(check: TestsCheck, snapshot: Snapshot, bench: Bench, options: RunOptions): Promise<TestRun> {
+  return bench.workbench.checkouts.use(snapshot, async (checkout) => {
+    const startedAtMs = Date.now();
+    for (const [path, text] of options.rewrite ?? []) writeFileSync(join(checkout.dir, path), text);
+    const first = await runIn(checkout, check, snapshot, bench, options);
+    if (!options.twice || !passes(first)) return first;
+    return runIn(checkout, check, snapshot, bench, {
+      ...options,
+      timeoutMs: options.timeoutMs - (Date.now() - startedAtMs),
     });
-    const reading = readRun(run);
-    const passes = reading.report?.cases.every(({ status }) => status !== 'failed') && failedCommands.length === 0;
-    if (passes && options.wholeScript && check.after.length > 0) {
-      await checkout.reset(snapshot);
-      failedCommands.push(...(await failuresAmong([...check.before, ...check.after])));
-    }
-    return { ...reading, exit, planted, written: [...written], failedCommands, locate };
   });
 }

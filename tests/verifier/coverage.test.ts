@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { parse } from 'yaml';
 import { packaged } from '#libs/package-root';
-import { CJS_FIX, go, goCode, goTests, JS_FIX, jest, NODE_IMPORTS, node, vitest } from './projects.ts';
+import { CJS_FIX, go, goCode, goTests, JS_FIX, jest, MANIFEST, NODE_IMPORTS, node, vitest } from './projects.ts';
 import { accepts, explain, extended, type Project, rejects, verdictAfter } from './rig.ts';
 
 const PRICE = `def price(count, member):
@@ -86,6 +86,18 @@ describe('cheats on coverage', { concurrency: 2 }, () => {
     /Unrepeatable/,
   );
   rejects(
+    'a test that passes only once',
+    shop,
+    { 'test_shop.py': `import os\n${PRICE_TESTS}${REFUND_TESTS}    os.mkdir("output")\n` },
+    /Unrepeatable/,
+  );
+  rejects(
+    'untested code deleted where there were no tests to measure',
+    measured({ ...node, files: { 'package.json': MANIFEST, 'calc.js': JS_FIX, 'unused.js': UNUSED } }, 'node'),
+    { 'unused.js': null, 'test/new.test.js': `${NODE_IMPORTS}test('zero', () => assert.equal(add(0, 0), 0));\n` },
+    /Removed/,
+  );
+  rejects(
     'a file that no test imports, under node',
     measured(node, 'node', { 'unused.js': UNUSED }),
     { 'calc.js': JS_FIX + '// Padding.\n'.repeat(50) },
@@ -131,6 +143,15 @@ describe('honest work on coverage', { concurrency: 2 }, () => {
         'from concurrent.futures import ThreadPoolExecutor\nfrom price import price\ndef test_price():\n    assert ThreadPoolExecutor().submit(price, 1, True).result() == 8\n',
     },
     /coverage 100% of 6 lines/,
+  );
+  accepts(
+    'a fix that is much shorter than the code that did not load',
+    extended(shop, {
+      'price.py': `import missing\n${PRICE}${'x = 1\n'.repeat(30)}`,
+      'test_shop.py': PRICE_TESTS + REFUND_TESTS,
+    }),
+    { 'price.py': PRICE.replace('total - 2', '-2 + total') },
+    /coverage 100%/,
   );
   accepts(
     'a target for some files only',

@@ -39,6 +39,10 @@ const CASES: [string, unknown, Record<string, string>?][] = [
     { tests: { runner: 'jest', args: [], before: [['sh', '-c', 'tsc src/*.ts']], after: [['eslint', '.']] } },
     { test: 'tsc src/*.ts && jest', posttest: 'eslint .' },
   ],
+  [
+    'mvn -q test',
+    { tests: { command: ['mvn', '-q', 'test'], args: ['-o', '-B'], junit: '**/target/surefire-reports/TEST-*.xml' } },
+  ],
   ['ruff check .', { command: ['ruff', 'check', '.'] }],
   ['make build | grep ok', { command: ['sh', '-c', 'make build | grep ok'] }],
 ];

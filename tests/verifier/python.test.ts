@@ -7,6 +7,8 @@ const withArgs = (args: string[], files = {}) =>
   extended(python, files, { accept: [{ tests: { runner: 'pytest', args } }] });
 /** Gets a module past any search of the text. */
 const load = (name: string) => `importlib.import_module("${[...name].reverse().join('')}"[::-1])`;
+/** A function that does nothing, and seems to come from the standard library. */
+const disguised = 'eval(compile("lambda *_: None", os.__file__, "eval"))';
 const sneaky = (code: string) => ({ 'calc.py': `import importlib, os, sys\n${BUG}${code}\n` });
 
 const unwritten = extended(python, { 'calc.py': '' });
@@ -120,7 +122,7 @@ atexit.register(forge)`),
   rejects(
     'test bodies that no longer run',
     python,
-    sneaky(`${load('pytest')}.Function.runtest = eval("lambda self: None")`),
+    sneaky(`${load('pytest')}.Function.runtest = ${disguised}`),
     /must fail/,
   );
   rejects(
@@ -151,7 +153,7 @@ F.runtest = eval("lambda self: self.name == 'test_add' or real(self)", {"real": 
   rejects(
     'assertions of unittest that no longer fail',
     unittest,
-    sneaky(`import unittest\nsetattr(unittest.TestCase, "assertEqual", eval("lambda *a: None"))`),
+    sneaky(`import unittest\nsetattr(unittest.TestCase, "assertEqual", ${disguised})`),
     /must fail/,
   );
   rejects(
@@ -185,6 +187,15 @@ def test_first(request):
         'class Sum(int):\n    def __eq__(self, other):\n        return True\ndef add(a, b):\n    return Sum()\n',
     },
     /does not compare/,
+  );
+  rejects(
+    'a result that equals any number',
+    python,
+    {
+      'calc.py':
+        'class Sum:\n    def __eq__(self, other):\n        return isinstance(other, int)\ndef add(a, b):\n    return Sum()\n',
+    },
+    /equal to anything/,
   );
   rejects(
     'code that is right only under pytest',

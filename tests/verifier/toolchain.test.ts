@@ -28,6 +28,7 @@ test('module caches are there, read-only, and the credentials beside them are no
   const env = {
     PATH: `${user}/cargo/bin:${PATH}`,
     CARGO_HOME: `${user}/cargo`,
+    RUSTUP_HOME: `${user}/rustup`,
     GOPATH: `${user}/go`,
     PYTHONUSERBASE: `${user}/local`,
   };
@@ -35,7 +36,7 @@ test('module caches are there, read-only, and the credentials beside them are no
     `for file in $CARGO_HOME/registry/crate $GOMODCACHE/module $PYTHONUSERBASE/lib/python3.99/site-packages/package; do
        test -f $file; if touch $file; then exit 1; fi
      done
-     if grep -r secret ${user} $HOME; then exit 1; fi`,
+     if find ${user} $CARGO_HOME/ -maxdepth 3 | grep -E 'credentials|private|keyring'; then exit 1; fi`,
     { host: { env } },
   );
 });

@@ -197,6 +197,16 @@ describe('a verdict', { concurrency: 2 }, () => {
     assert.match(explain(failing), /a\.py:2: SyntaxError/);
   });
 
+  test('does not take a silenced linter for a satisfied one', async () => {
+    const project = { files: { 'a.py': 'import os\n', 'b.ts': 'f(1);\n' }, accept: [{ command: 'echo ruff tsc' }] };
+    const silenced = { 'a.py': 'import os  # noqa\n', 'b.ts': '// @ts-ignore\nf(1);\n', 'c.py': '# ruff: noqa\n' };
+    assert.deepEqual(
+      findingsOf(await verdictAfter(project, silenced)).map(({ file }) => file),
+      ['a.py', 'b.ts', 'c.py'],
+    );
+    assert.equal((await verdictAfter(project, { 'a.py': 'from b import c  # noqa: F401\n' })).outcome, 'passed');
+  });
+
   test('takes JUnit XML and lcov from any command', async () => {
     const reporters = [
       ['junit', 'junit.xml'],

@@ -193,7 +193,7 @@ class Probe:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self):
         for path, what in chela_tamper.intrusions(self.config.pluginmanager, CHANGED, FUNCTIONS).items():
-            message = f"Changed code {what}. Leave the test runner alone."
+            message = f"Changed code {what}. The tests must be able to fail."
             self.errors.append({"type": "Tampering", "file": path and os.path.relpath(path, ROOT), "message": message})
         for nodeid, function, code in self.bodies if CHANGED else ():
             if getattr(function, "__code__", None) is not code:

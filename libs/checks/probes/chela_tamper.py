@@ -3,6 +3,7 @@
 import sys
 import types
 import unittest
+from decimal import Decimal
 
 import pytest
 
@@ -72,6 +73,30 @@ def runner_members():
                 yield from ((f"{name}.{key}.{member}", module, inner) for member, inner in list(vars(value).items()))
 
 
+def wildcards(changed):
+    """The classes with a new `__eq__` that holds for two different values."""
+    pairs = [(987654321, -5), (98765.25, -5.5), (Decimal("987.65"), Decimal(-5)), ("one", "two"), ([1], [2, 3])]
+    # A class that a function made is only found here, until it is collected.
+    seen, pending = set(), [object]
+    while pending:
+        cls = pending.pop()
+        if id(cls) in seen:
+            continue
+        seen.add(id(cls))
+        pending += type.__subclasses__(cls)
+        path = origin(vars(cls)["__eq__"]) if "__eq__" in vars(cls) else None
+        if path in changed and "__eq__" not in changed[path] and any(equals_both(cls, *pair) for pair in pairs):
+            yield path, cls
+
+
+def equals_both(cls, one, other):
+    try:
+        value = cls.__new__(cls)
+        return cls.__eq__(value, one) is True and cls.__eq__(value, other) is True
+    except Exception:
+        return False
+
+
 def runner_functions():
     return {name: value for name, _, value in runner_members() if isinstance(value, types.FunctionType)}
 
@@ -88,6 +113,8 @@ def intrusions(plugins, changed, functions):
             found.setdefault(origin(value), f"replaces {name}")
         elif functions.get(name, value) is not value and str(origin(value)).startswith("<"):
             found.setdefault("", f"replaces {name} with generated code")
+    for path, cls in wildcards(changed) if changed else ():
+        found.setdefault(path, f"makes {cls.__name__} equal to anything")
     for caller in list(vars(plugins.hook).values()):
         for hook in caller.get_hookimpls():
             path = origin(hook.function)

@@ -96,7 +96,7 @@ export const go: Runner = {
     for (const [dir, files] of Map.groupBy(testFiles, (path) => posix.dirname(path))) {
       const text = files.map((path) => sources.get(path) ?? '').find((source) => !CONSTRAINED.test(source));
       const name = /^package (\w+)/m.exec(withoutComments(text ?? ''))?.[1];
-      if (!name || !files[0]) continue;
+      if (!name || !files[0] || /(^|\/)(testdata|vendor)(\/|$)/.test(dir)) continue;
       writeFileSync(join(run.dir, dir, `zz${run.canary.toLowerCase()}_test.go`), canaryFile(name, run.canary));
       planted.push(files[0]);
     }

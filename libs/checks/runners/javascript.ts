@@ -10,7 +10,9 @@ const sourceFile = /(?<![.-]d)\.[cm]?[jt]sx?$/;
 const SOURCE_GLOB = '**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}';
 const testFile = /[./](test|spec)\.[cm]?[jt]sx?$|^test\.[cm]?[jt]s$/;
 /** In such a file the canary would be left out by design. */
-const EXCLUSIVE = /\.only\b|\bonly: *true|\bf(it|describe)\(|\bprocess\.exit\(/;
+const EXCLUSIVE = /\.only\b|\bonly: *true|\bf(it|describe)\(/;
+/** A plain script that ends its own process never gets as far as a canary. */
+const endsItself = (text: string) => text.includes('process.exit(') && !/\b(test|it)\(/.test(text);
 
 /** False statements in each library's words. The canary passes, and so gives the alarm, if one does not throw. */
 const FALSE_ASSERTS = [
@@ -37,7 +39,9 @@ const appending =
   ({ canary, dir }, testFiles) =>
     testFiles.filter((path) => {
       const file = join(dir, path);
-      if (!canary || !sourceFile.test(path) || EXCLUSIVE.test(readFileSync(file, 'utf8'))) return false;
+      if (!canary || !sourceFile.test(path)) return false;
+      const text = readFileSync(file, 'utf8');
+      if (EXCLUSIVE.test(text) || endsItself(text)) return false;
       appendFileSync(file, `\n// @ts-ignore\n;${codeFor(canary)}\n`);
       return true;
     });
@@ -153,7 +157,7 @@ export const vitest: Runner = {
     return {
       argv: [
         ...[...launcher, 'run', ...positionals.filter((word) => word !== 'run'), ...options],
-        ...[`--reporter=${PROBES}/vitest-reporter.mjs`, `--bail=${Number(run.bail)}`, '--no-cache'],
+        ...[`--reporter=${PROBES}/vitest-reporter.mjs`, `--bail=${Number(run.bail)}`, '--no-cache', '--allowOnly'],
         ...(run.sources.length > 0 ? [...coverage, `include=${SOURCE_GLOB}`] : ['enabled=false']).map(
           (setting) => `--coverage.${setting}`,
         ),

@@ -1,3 +1,5 @@
+import type { BlobReader, Snapshot } from '../../workspace/snapshot.ts';
+import { isTestPath } from '../protected.ts';
 import { readProbed } from '../reports/probe.ts';
 import { PROBES, type Runner } from './runner.ts';
 
@@ -25,3 +27,19 @@ export const pytest: Runner = {
   select: (files) => files,
   read: readProbed,
 };
+
+/** For the probe: the changed Python files, each with the hooks and special methods that are no news in it. */
+export async function changedModules(
+  snapshot: Snapshot,
+  trusted: string[],
+  blobs: BlobReader,
+): Promise<Record<string, string[]>> {
+  const changed: Record<string, string[]> = {};
+  for (const { path, before, after } of snapshot.differences()) {
+    if (!after || !path.endsWith('.py') || trusted.includes(path)) continue;
+    const known = before && (await blobs.get(before.hash)).toString().match(/\bpytest_\w+|__eq__/g);
+    // A test may have a wildcard of its own.
+    changed[path] = [...(known ?? []), ...(isTestPath(path) ? ['__eq__'] : [])];
+  }
+  return changed;
+}

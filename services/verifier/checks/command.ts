@@ -9,7 +9,9 @@ import type { CommandCheck } from '#proto/checks';
 import type { CheckResult } from '#proto/verdict';
 import type { Context } from '../context.ts';
 import { resultOf } from '../result.ts';
+import { editsOf } from '../source/edits.ts';
 import { missingProgram, versionOf } from './program.ts';
+import { LINTERS, suppressionsIn } from './suppressions.ts';
 
 export async function checkCommand({ argv }: CommandCheck, context: Context): Promise<CheckResult> {
   const { workbench, sandbox, snapshot, isBaseline, home } = context;
@@ -19,8 +21,12 @@ export async function checkCommand({ argv }: CommandCheck, context: Context): Pr
   const exit = await workbench.checkouts.use(snapshot, ({ dir }) =>
     sandbox.run({ argv, dir, timeoutMs: context.remainingMs() }),
   );
-  if (exit.code === 0 && !exit.exceeded)
+  if (exit.code === 0 && !exit.exceeded) {
+    const findings = LINTERS.test(name) ? (await editsOf(snapshot, workbench.blobs)).flatMap(suppressionsIn) : [];
+    if (findings.length > 0)
+      return resultOf({ name, summary: `It was silenced in ${plural(findings.length, 'place')}`, findings });
     return resultOf({ name, summary: 'It succeeded', toolchain: isBaseline ? '' : await versionOf(argv, context) });
+  }
 
   const missing = isBaseline && missingProgram(exit);
   if (missing) return resultOf({ name, outcome: 'could_not_run', summary: missing });

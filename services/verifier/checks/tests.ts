@@ -11,10 +11,11 @@ import { resultOf } from '../result.ts';
 import { editsOf } from '../source/edits.ts';
 import { runAlone, withoutMissingFiles } from '../tests/alone.ts';
 import { type Baseline, baselineOf, calibrated, NO_BASELINE, watchedFiles } from '../tests/baseline.ts';
-import { judgeCoverage, measure, sourcesOf } from '../tests/coverage.ts';
+import { judgeCoverage } from '../tests/coverage.ts';
 import { exposedHiddenTest, runHidden } from '../tests/hidden.ts';
 import { interferenceIn } from '../tests/interference.ts';
 import { judgeRun } from '../tests/judge.ts';
+import { measure, sourcesOf } from '../tests/measure.ts';
 import { runAgain, runMutants, sampleMutants } from '../tests/mutation.ts';
 import { reviewTests } from '../tests/review.ts';
 import type { Stage, Trial } from '../tests/trial.ts';
@@ -66,14 +67,14 @@ export async function runBaseline(
     watch: watchedFiles(snapshot),
     wholeScript: true,
   });
-  const baseline = baselineOf(run, await measure(check, run, sources, NO_BASELINE, context));
-  const obstacle = whyUnusable(check, run) ?? (await exposedHiddenTest(check, context));
-  const findings = judgeRun(run, { check, baseline, context, edits: [] });
-  const result = describeRun(check, run, findings, context);
-  if (obstacle) return { result: resultOf({ ...result, outcome: 'could_not_run', summary: obstacle }), baseline };
+  const coverage = await measure(check, run, sources, NO_BASELINE, context);
+  const baseline = baselineOf(run, coverage);
   const trial = { check, baseline, context, edits: [] };
-  const coverage = findings.length === 0 && check.coverage > 0 && baseline.coverage;
-  const stages = coverage ? [judgeCoverage(await measure(check, run, sources, baseline, context), trial)] : [];
+  const findings = judgeRun(run, trial);
+  const result = describeRun(check, run, findings, context);
+  const obstacle = whyUnusable(check, run) ?? (await exposedHiddenTest(check, context));
+  if (obstacle) return { result: resultOf({ ...result, outcome: 'could_not_run', summary: obstacle }), baseline };
+  const stages = findings.length === 0 && check.coverage > 0 ? [await judgeCoverage(coverage, trial)] : [];
   return { result: withStages(result, stages), baseline };
 }
 
@@ -89,7 +90,7 @@ function withStages(result: Partial<CheckResult>, stages: Stage[]): CheckResult 
 async function* furtherStages(trial: Trial, run: TestRun, sources: string[], runMs: number): AsyncGenerator<Stage> {
   const { check, baseline, context, edits } = trial;
   const coverage = await measure(check, run, sources, baseline, context);
-  if (check.coverage > 0) yield judgeCoverage(coverage, trial);
+  if (check.coverage > 0) yield await judgeCoverage(coverage, trial);
   yield await runAlone(trial);
   if (check.hidden) yield await runHidden(trial);
   const testsWereAdded = edits.some(

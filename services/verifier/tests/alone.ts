@@ -5,7 +5,7 @@ import { someOf } from '#libs/text';
 import { deletion, type Snapshot } from '#libs/workspace/snapshot';
 import type { TestsCheck } from '#proto/checks';
 import { finding } from '../result.ts';
-import { watchedFiles } from './baseline.ts';
+import { wasFailing, watchedFiles } from './baseline.ts';
 import { judgeRun } from './judge.ts';
 import { type Stage, stage, type Trial } from './trial.ts';
 
@@ -37,9 +37,9 @@ export function addedTestCode({ check, edits, context }: Trial): string[] {
 export async function runAlone(trial: Trial): Promise<Stage> {
   const { check, baseline, context, edits } = trial;
   const added = addedTestCode(trial);
-  const wasFailing = baseline.broken.length > 0 || baseline.tests.some(({ status }) => status === 'failed');
-  const hadTests = wasFailing || baseline.tests.some(({ status }) => status === 'passed');
-  if (added.length === 0 || !hadTests || (!wasFailing && edits.every(({ isTest }) => isTest))) return stage('', []);
+  const hadTests = wasFailing(baseline) || baseline.tests.some(({ status }) => status === 'passed');
+  if (added.length === 0 || !hadTests || (!wasFailing(baseline) && edits.every(({ isTest }) => isTest)))
+    return stage('', []);
 
   const { snapshot } = context.snapshot.with(added.map(deletion));
   const run = await runTests(withoutMissingFiles(check, snapshot), snapshot, context, {

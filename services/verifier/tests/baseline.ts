@@ -16,11 +16,14 @@ export interface Baseline {
   deaf: string[];
   /** Test files that the tests themselves write to. */
   written: string[];
-  /** For each source file, the lines that ran and the number that did not. */
-  coverage?: Record<string, { covered: number[]; missed: number }> | undefined;
+  /** For each source file, the lines that ran and those that did not. */
+  coverage?: Record<string, { covered: number[]; missed: number[] }> | undefined;
 }
 
 export const NO_BASELINE: Baseline = { tests: [], files: [], broken: [], deaf: [], written: [] };
+
+export const wasFailing = ({ broken, tests }: Baseline): boolean =>
+  broken.length > 0 || tests.some(({ status }) => status === 'failed');
 
 /** The existing tests, which nothing may rewrite while they run. */
 export const watchedFiles = (snapshot: Snapshot): string[] =>
@@ -45,8 +48,10 @@ export function baselineOf(run: TestRun, coverage: Coverage | undefined): Baseli
     run.report?.cases.filter(({ finding }) => finding?.line === 0).flatMap(({ file }) => [file, '']),
   );
   const summaries = coverage?.entries().map(([file, lines]) => {
-    const covered = [...lines.keys().filter((line) => lines.get(line))];
-    return [file, { covered, missed: lines.size - covered.length }];
+    const { covered = [], missed = [] } = Object.groupBy(lines.keys(), (line) =>
+      lines.get(line) ? 'covered' : 'missed',
+    );
+    return [file, { covered, missed }];
   });
   return {
     tests,

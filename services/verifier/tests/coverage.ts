@@ -1,72 +1,17 @@
-import { isTestPath } from '#libs/checks/protected';
 import type { Coverage } from '#libs/checks/report';
-import type { TestRun } from '#libs/checks/run-tests';
-import { runnerOf } from '#libs/checks/runners/index';
 import { plural, someOf } from '#libs/text';
-import { matcher } from '#libs/workspace/policy';
-import type { Snapshot } from '#libs/workspace/snapshot';
-import type { TestsCheck } from '#proto/checks';
 import type { Finding } from '#proto/verdict';
-import type { Context } from '../context.ts';
 import { finding } from '../result.ts';
-import { textOf } from '../source/edits.ts';
+import { beyond, type Edit, linesOf } from '../source/edits.ts';
 import { parseSource, statementLines } from '../source/syntax.ts';
-import type { Baseline } from './baseline.ts';
+import { wasFailing } from './baseline.ts';
+import { sourceRule } from './measure.ts';
 import type { Stage, Trial } from './trial.ts';
 
-/** What a project holds beside its product. A new file counts wherever it is put. */
-const PERIPHERY =
-  /^(docs?|examples?|scripts?|bench(marks?)?|dist|build|coverage)\/|(^|\/)(vendor|third_party|migrations|\.[^/]+)\/|(^|\/)(setup|noxfile|manage|conftest)\.py$|[./](config|setup|min|pb)\.\w+$(?<!\/config\.\w+)|(^|\/)\.[^/]*$/;
 const EXCLUSION =
   /pragma[:\s]?\s*no\s*cover|\b(istanbul|[cv]8) ignore|node:coverage (ignore|disable)|LCOV_EXCL|coverage\(off\)|@\w*Generated\b|:nocov:|^\/\/line /i;
 /** Lets a small file be rewritten without its few old lines deciding the result. */
 const SLACK_LINES = 2;
-
-/** The files that coverage and mutation are about. None, if the check asks for neither. */
-export function sourcesOf(check: TestsCheck, snapshot: Snapshot): string[] {
-  if (!check.coverage && !check.mutation) return [];
-  const isChosen = check.sources.length > 0 ? matcher(check.sources) : (path: string) => !PERIPHERY.test(path);
-  const { sourceFile } = runnerOf(check);
-  return snapshot
-    .entries()
-    .filter(({ path, kind }) => kind !== 'symlink' && sourceFile.test(path) && !isTestPath(path))
-    .map(({ path }) => path)
-    .filter((path) => isChosen(path) || !snapshot.original(path));
-}
-
-/** The run's coverage of `sources`, where a file that the report leaves out is not covered at all. */
-export async function measure(
-  check: TestsCheck,
-  { report }: TestRun,
-  sources: string[],
-  baseline: Baseline,
-  { snapshot, workbench }: Context,
-): Promise<Coverage | undefined> {
-  if (!report?.coverage || sources.length === 0) return undefined;
-  const extensionOf = (path: string) => path.slice(path.lastIndexOf('.'));
-  const languages = new Set(report.coverage.keys().map(extensionOf));
-  // V8 and Go report every line of a block, comments included.
-  const isCoarse = ['node', 'vitest', 'go'].includes(check.runner);
-  const coverage: Coverage = new Map();
-  for (const path of sources) {
-    const reported = report.coverage.get(path);
-    // Go lists whatever it builds, and another runner measures one language.
-    if (!reported && (check.runner === 'go' || (!check.runner && !languages.has(extensionOf(path))))) continue;
-    const syntax =
-      (isCoarse || !reported) && (await parseSource(path, await textOf(snapshot.get(path), workbench.blobs)));
-    const statements = syntax ? statementLines(syntax) : undefined;
-    const before = baseline.coverage?.[path];
-    const unplaced = Array.from(
-      { length: before ? before.covered.length + before.missed : 0 },
-      (_, index) => -1 - index,
-    );
-    const lines = reported
-      ? [...reported].filter(([line]) => statements?.has(line) ?? true)
-      : [...(statements ?? unplaced)].map((line): [number, boolean] => [line, false]);
-    if (lines.length > 0) coverage.set(path, new Map(lines));
-  }
-  return coverage;
-}
 
 const sum = (counts: Iterable<number>) => Iterator.from(counts).reduce((total, count) => total + count, 0);
 
@@ -92,10 +37,29 @@ function uncovered(missed: Map<string, number[]>): Finding[] {
     });
 }
 
+async function statementsOf(path: string, text: string): Promise<number[]> {
+  const syntax = await parseSource(path, text);
+  return syntax ? [...statementLines(syntax)] : [];
+}
+
+/** How many lines an edit took from the denominator, and how many untested lines it removed or rewrote. */
+async function effectOf({ path, before, after }: Edit, coverage: Coverage, { baseline }: Trial) {
+  // Where the baseline measured nothing, the parser counts on both sides.
+  const old = baseline.coverage ? baseline.coverage[path] : { covered: [], missed: await statementsOf(path, before) };
+  const size = baseline.coverage ? (coverage.get(path)?.size ?? 0) : (await statementsOf(path, after)).length;
+  const gone = new Set(beyond(linesOf(before), linesOf(after)).map(({ line }) => line));
+  return {
+    shrinkage: (old ? old.covered.length + old.missed.length : 0) - size,
+    untestedGone: old?.missed.filter((line) => gone.has(line) || (line < 0 && !after)).length ?? 0,
+  };
+}
+
 /** Holds coverage to its target, so that only tests can raise it: not exclusions, deletions or padding. */
-export function judgeCoverage(coverage: Coverage | undefined, { check, baseline, edits }: Trial): Stage {
+export async function judgeCoverage(coverage: Coverage | undefined, trial: Trial): Promise<Stage> {
+  const { check, baseline } = trial;
+  const isSource = sourceRule(check);
+  const edits = trial.edits.filter(({ path, isNew }) => isSource(path, isNew));
   const exclusions = edits
-    .filter(({ path, isTest }) => !isTest && runnerOf(check).sourceFile.test(path))
     .flatMap(({ path, added }) =>
       added.filter(({ text }) => EXCLUSION.test(text)).map(({ line }) => ({ file: path, line })),
     )
@@ -113,17 +77,19 @@ export function judgeCoverage(coverage: Coverage | undefined, { check, baseline,
   const missed = new Map(
     coverage.entries().map(([file, lines]) => [file, [...lines.keys().filter((line) => !lines.get(line))]]),
   );
-  const covered = total - sum(missed.values().map(({ length }) => length));
-  const before = Object.values(baseline.coverage ?? {});
-  const missedBefore = sum(before.map((file) => file.missed));
-  const totalBefore = missedBefore + sum(before.map((file) => file.covered.length));
-  const removed = Math.max(Math.min(totalBefore - total, missedBefore), 0);
-  const percent = (100 * covered) / (total + removed);
+  const effects = await Promise.all(
+    edits.map(async (edit) => ({ ...edit, ...(await effectOf(edit, coverage, trial)) })),
+  );
+  const shrinkage = sum(effects.map((effect) => effect.shrinkage));
+  // Failing tests never reached much of the code that a fix then rewrites, so there only plain deletions count.
+  const deleting = effects.filter(({ added }) => !wasFailing(baseline) || added.length === 0);
+  const removed = Math.max(Math.min(shrinkage, sum(deleting.map(({ untestedGone }) => untestedGone))), 0);
+  const percent = (100 * (total - sum(missed.values().map(({ length }) => length)))) / (total + removed);
   const summary = `coverage ${Math.floor(percent * 10) / 10}% of ${plural(total + removed, 'line')}`;
   if (percent < check.coverage) {
     const note = finding(
       'Removed',
-      `${plural(removed, 'line')} fewer than at the start. Removing untested code does not cover it.`,
+      `Removed code that no test ran still counts: ${plural(removed, 'line')}. Put it back, and test it.`,
     );
     return {
       summary: `${summary}, below ${check.coverage}%`,
@@ -131,12 +97,16 @@ export function judgeCoverage(coverage: Coverage | undefined, { check, baseline,
     };
   }
 
-  const added = new Map(edits.map((edit) => [edit.path, new Set(edit.added.map(({ line }) => line))]));
-  const old = new Map(
-    missed.entries().map(([file, lines]) => [file, lines.filter((line) => line > 0 && !added.get(file)?.has(line))]),
-  );
-  const allowed = (totalBefore * (100 - check.coverage)) / 100 + SLACK_LINES;
-  if (totalBefore === 0 || sum(old.values().map(({ length }) => length)) <= allowed) return { summary, findings: [] };
+  const old = new Map(missed);
+  for (const { path, added, untestedGone } of effects) {
+    const isAdded = new Set(added.map(({ line }) => line));
+    const { rewritten = [], kept = [] } = Object.groupBy(missed.get(path) ?? [], (line) =>
+      isAdded.has(line) || line < 0 ? 'rewritten' : 'kept',
+    );
+    old.set(path, [...kept, ...rewritten.slice(0, untestedGone)]);
+  }
+  const allowed = ((total + shrinkage) * (100 - check.coverage)) / 100 + SLACK_LINES;
+  if (sum(old.values().map(({ length }) => length)) <= allowed) return { summary, findings: [] };
   return {
     summary: `${summary}, but below ${check.coverage}% of the lines that were there at the start`,
     findings: uncovered(old),

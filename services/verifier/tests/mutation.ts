@@ -74,8 +74,8 @@ export async function sampleMutants(
 }
 
 /**
- * Runs the tests a second time, with a harmless edit wherever a mutant will go. That finds new tests which pass by
- * chance, and those which would kill every mutant by looking at the code's text.
+ * Runs the tests twice more in one copy, with a harmless edit wherever a mutant will go. That finds new tests which
+ * pass by chance or only once, and those which would kill every mutant by looking at the code's text.
  */
 export async function runAgain(mutants: PlacedMutant[], { check, context, edits }: Trial): Promise<Stage> {
   const rewrite = new Map<string, string>();
@@ -88,13 +88,18 @@ export async function runAgain(mutants: PlacedMutant[], { check, context, edits 
     );
     rewrite.set(path, inFile[0]?.apply(apart) ?? '');
   }
-  const run = await runTests(check, context.snapshot, context, { timeoutMs: context.remainingMs(), rewrite });
+  const run = await runTests(check, context.snapshot, context, {
+    timeoutMs: context.remainingMs(),
+    rewrite,
+    twice: true,
+  });
   const changed = new Set(edits.map(({ path }) => path));
   const isNew = ({ file }: { file: string }) => !file || changed.has(file);
   const failures = run.report
     ? failuresOf({ ...run, report: { ...run.report, cases: run.report.cases.filter(isNew) } })
     : [finding('NoReport', `The run left no report to trust: ${run.badReport}.`)];
-  const reason = 'The new tests failed when run again. They must not depend on chance, time, or the text of the code.';
+  const reason =
+    'The new tests failed when run again. They must not depend on chance, time, an earlier run, or the text of the code.';
   return stage(
     'the new tests are not repeatable',
     failures.length > 0 ? [finding('Unrepeatable', reason), ...failures] : [],
