@@ -1,4 +1,7 @@
-import { EventSourceParserStream } from 'eventsource-parser/stream';
+import type { IncomingMessage } from 'node:http';
+import { json as readJson } from 'node:stream/consumers';
+import { createParser } from 'eventsource-parser';
+import { encodeBlobs } from '#libs/blob-encoding';
 import { messageOf, present, type Refusal, UserError } from '#libs/errors';
 import { Event } from '#proto/events';
 import type { Receipt } from '#proto/gateway';
@@ -6,44 +9,60 @@ import { Report, type Task } from '#proto/task';
 import { type Blob, Blobs, type Diff, type Entry } from '#proto/workspace';
 import type { GatewayAddress } from './stack/address.ts';
 
+/** Longer than any wait that the CLI asks for, and than the pause between an event stream's signs of life. */
+const SILENCE_MS = 330_000;
+
 /** The gateway's REST API. */
 export function createClient({ url, token }: GatewayAddress) {
-  const unreachable = (error: unknown) =>
-    new UserError(
-      `Cannot reach Chela at ${url}: ${messageOf((error as Error).cause ?? error)}. Check CHELA_URL, or start it with \`chela up\`.`,
+  const unreachable = (error: unknown): never => {
+    throw new UserError(
+      `Cannot reach Chela at ${url}: ${messageOf(error)}. Check CHELA_URL, or start it with \`chela up\`.`,
       'unavailable',
     );
+  };
 
-  async function send(method: string, path: string, body?: object): Promise<Response> {
+  // Node's own client, since fetch takes a tenth of a second to load and copies every body twice.
+  // Importing the module would load fetch as well.
+  async function open(method: string, path: string, body?: object): Promise<IncomingMessage> {
+    const { request } = url.startsWith('https:')
+      ? process.getBuiltinModule('node:https')
+      : process.getBuiltinModule('node:http');
     const binary = body instanceof Uint8Array;
-    const response = await fetch(`${url.replace(/\/$/, '')}/v1/${path}`, {
-      method,
-      headers: {
-        authorization: `Bearer ${token}`,
-        ...(body && { 'content-type': binary ? 'application/x-protobuf' : 'application/json' }),
-      },
-      body: binary ? body : body && JSON.stringify(body),
-    }).catch((error) => Promise.reject(unreachable(error)));
-    if (response.ok) return response;
-    if (response.status === 401)
+    const headers = {
+      authorization: `Bearer ${token}`,
+      ...(body && { 'content-type': binary ? 'application/x-protobuf' : 'application/json' }),
+    };
+    return new Promise((resolve, reject) => {
+      const call = request(`${url.replace(/\/$/, '')}/v1/${path}`, { method, headers, timeout: SILENCE_MS }, resolve);
+      call.on('error', reject).on('timeout', () => call.destroy(new Error('it does not answer')));
+      call.end(binary ? body : body && JSON.stringify(body));
+    });
+  }
+
+  async function send(method: string, path: string, body?: object): Promise<IncomingMessage> {
+    const response = await open(method, path, body).catch(unreachable);
+    if (response.statusCode === 200) return response;
+    const { error } = (await readJson(response).catch(() => ({}))) as { error?: { code: Refusal; message: string } };
+    if (response.statusCode === 401)
       throw new UserError(
         `Chela at ${url} refused the token. Set CHELA_TOKEN to the one in its gateway.json.`,
         'unauthenticated',
       );
-    const { error } = (await response.json().catch(() => ({}))) as { error?: { code: Refusal; message: string } };
     throw new UserError(
-      error?.message ?? `${url} answered with status ${response.status}. Is it Chela's gateway?`,
+      error?.message ?? `${url} answered with status ${response.statusCode}. Is it Chela's gateway?`,
       error?.code ?? 'unavailable',
     );
   }
 
   const json = async <T>(method: string, path: string, body?: object) =>
-    (await (await send(method, path, body)).json()) as T;
+    (await readJson(await send(method, path, body)).catch(unreachable)) as T;
   const at = (id: string, part = '') => `tasks/${encodeURIComponent(id)}${part}`;
 
   async function getMany(hashes: string[]): Promise<Map<string, Buffer>> {
-    const { blobs } =
-      hashes.length > 0 ? Blobs.decode(await (await send('POST', 'blobs/read', { hashes })).bytes()) : Blobs.create();
+    if (hashes.length === 0) return new Map();
+    const { blobs } = Blobs.decode(
+      Buffer.concat(await (await send('POST', 'blobs/read', { hashes })).toArray().catch(unreachable)),
+    );
     return new Map(blobs.map(({ hash, content }) => [hash, Buffer.from(content)]));
   }
 
@@ -64,14 +83,16 @@ export function createClient({ url, token }: GatewayAddress) {
     createUpload: async (entries: Entry[]) => (await json<{ id: string }>('POST', 'uploads', { entries })).id,
 
     async *events(id: string, after: number): AsyncGenerator<Event> {
-      const body = present((await send('GET', at(id, `/events?after=${after}`))).body ?? undefined, 'an event stream');
+      const response = await send('GET', at(id, `/events?after=${after}`));
+      const parsed: Event[] = [];
+      const parser = createParser({ onEvent: ({ data }) => parsed.push(Event.fromJSON(JSON.parse(data))) });
       try {
-        for await (const { data } of body
-          .pipeThrough(new TextDecoderStream())
-          .pipeThrough(new EventSourceParserStream()))
-          yield Event.fromJSON(JSON.parse(data));
+        for await (const text of response.setEncoding('utf8')) {
+          parser.feed(text);
+          yield* parsed.splice(0);
+        }
       } catch (error) {
-        throw unreachable(error);
+        unreachable(error);
       }
     },
 
@@ -80,7 +101,7 @@ export function createClient({ url, token }: GatewayAddress) {
       get: async (hash: string) => present((await getMany([hash])).get(hash), 'a blob'),
       missing: async (hashes: string[]) =>
         (await json<{ hashes: string[] }>('POST', 'blobs/missing', { hashes })).hashes,
-      putMany: (blobs: Blob[]) => json('POST', 'blobs', Blobs.encode({ blobs }).finish()),
+      putMany: (blobs: Blob[]) => json('POST', 'blobs', encodeBlobs({ blobs })),
     },
   };
 }

@@ -2,11 +2,18 @@ import { LRUCache } from 'lru-cache';
 import { MemoryServiceService } from '#proto/memory';
 import type { Blob } from '#proto/workspace';
 import { batches, inParallel } from './batches.ts';
+import { encodeBlobs } from './blob-encoding.ts';
 import { present } from './errors.ts';
 import { blobOf } from './hash.ts';
 import { type Client, connectRpc } from './rpc/client.ts';
 
 const CACHE_BYTES = 16 << 20;
+
+export const MEMORY_CONTRACT: MemoryServiceService = {
+  ...MemoryServiceService,
+  putBlobs: { ...MemoryServiceService.putBlobs, requestSerialize: encodeBlobs },
+  getBlobs: { ...MemoryServiceService.getBlobs, responseSerialize: encodeBlobs },
+};
 
 /** The memory service's blobs. They never change, so small ones are cached. */
 export class BlobStore implements Disposable {
@@ -18,7 +25,7 @@ export class BlobStore implements Disposable {
   });
 
   constructor(address: string, token: string) {
-    this.memory = connectRpc(MemoryServiceService, 'memory service', address, token);
+    this.memory = connectRpc(MEMORY_CONTRACT, 'memory service', address, token);
   }
 
   async get(blobHash: string): Promise<Buffer> {

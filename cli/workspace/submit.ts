@@ -1,9 +1,10 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { homeOf } from '#libs/config/home';
 import { clone } from '#libs/folder/clone';
 import { type FolderContents, readFolder, sendFolder } from '#libs/folder/read';
 import { temporaryFolder } from '#libs/folder/temporary';
+import { hashOf } from '#libs/hash';
 import { someOf } from '#libs/text';
 import { isInside } from '#libs/workspace/paths';
 import type { Task } from '#proto/task';
@@ -25,11 +26,17 @@ async function upload(client: Client, parts: (FolderContents & { prefix?: string
   );
 }
 
-async function readWorkspace(dir: string, include: string[], hidden: string[]): Promise<FolderContents> {
+async function readWorkspace(
+  dir: string,
+  include: string[],
+  hidden: string[],
+  isLasting: boolean,
+): Promise<FolderContents> {
   // Chela's own data may lie inside the folder too.
   const absent = [...hidden, relative(dir, realpathSync(homeOf()))].filter(Boolean);
   const contents = await readFolder(dir, {
     include,
+    cacheFile: isLasting ? join(homeOf(), 'cache', 'folders', `${hashOf(dir)}.json`) : undefined,
     leaveOut: (path) => absent.some((outer) => isInside(`${path}/`, outer)),
   });
   if (contents.withheld.length > 0) {
@@ -71,6 +78,7 @@ export async function prepare({ document, task, dir, origin }: StatedTask): Prom
       source,
       task.include,
       hidden.flat().flatMap(({ inWorkspace }) => inWorkspace ?? []),
+      Boolean(dir),
     ));
 
   const kept = held.move();

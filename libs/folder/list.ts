@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, type Stats, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { UserError } from '../errors.ts';
+import { codeOf, UserError } from '../errors.ts';
 import { LEFTOVERS } from '../workspace/ignored.ts';
 import { GitError, git } from './git.ts';
 import { temporaryFolder } from './temporary.ts';
@@ -42,21 +42,32 @@ async function listPlain(dir: string): Promise<Buffer> {
 }
 
 /**
- * The paths in `dir` that git would keep: tracked or not ignored, through submodules and nested repositories.
+ * The files in `dir` that git would keep: tracked or not ignored, through submodules and nested repositories.
  * Git is only asked to read, so the user's repository stays byte for byte as it was.
  */
-export async function listFolder(dir: string): Promise<string[]> {
+export async function listFolder(
+  dir: string,
+  prefix = '',
+  found = new Map<string, Stats>(),
+): Promise<Map<string, Stats>> {
   const listing = (await isInRepository(dir))
     ? await git(dir, ['ls-files', '-z', '--cached', '--others', ...EXCLUDES])
     : await listPlain(dir);
-  const paths: string[] = [];
-  for (const name of new Set(namesIn(listing, dir))) {
-    const path = name.replace(/\/$/, '');
-    if (path === '.') continue;
-    if (!isRepository(join(dir, path))) paths.push(path);
-    else for (const inner of await listFolder(join(dir, path))) paths.push(`${path}/${inner}`);
+  for (const name of namesIn(listing, dir)) {
+    const path = name.endsWith('/') ? name.slice(0, -1) : name;
+    const stats = path === '.' ? undefined : statIfThere(`${dir}/${path}`);
+    if (stats && !stats.isDirectory()) found.set(prefix + path, stats);
+    else if (stats && existsSync(`${dir}/${path}/.git`)) await listFolder(`${dir}/${path}`, `${prefix}${path}/`, found);
   }
-  return paths;
+  return found;
 }
 
-const isRepository = (path: string) => existsSync(join(path, '.git')) && lstatSync(path).isDirectory();
+/** Git's index may list a file that is gone, or whose folder has since become a file. */
+export function statIfThere(file: string): Stats | undefined {
+  try {
+    return lstatSync(file, { throwIfNoEntry: false });
+  } catch (error) {
+    if (codeOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}

@@ -1,18 +1,21 @@
-import { globSync, lstatSync } from 'node:fs';
-import { join } from 'node:path';
+import { globSync } from 'node:fs';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Blob, Entry } from '#proto/workspace';
 import { batches, inParallel } from '../batches.ts';
-import { codeOf, messageOf, UserError } from '../errors.ts';
-import { entryOf, kindOf, readContent } from '../workspace/disk.ts';
+import { messageOf, UserError } from '../errors.ts';
+import { hashOf } from '../hash.ts';
+import { kindOf, readContent } from '../workspace/disk.ts';
 import { ancestors, pathProblem, sizeProblem } from '../workspace/paths.ts';
-import { listFolder } from './list.ts';
+import { knownFiles } from './known-files.ts';
+import { listFolder, statIfThere } from './list.ts';
 import { isPrivate } from './private-files.ts';
 
 export interface Selection {
   /** Globs of files to take although they are ignored or private. */
   include?: string[];
   leaveOut?(path: string): boolean;
+  /** Where to remember the files' hashes for the next time. */
+  cacheFile?: string | undefined;
 }
 
 export interface FolderContents {
@@ -30,28 +33,27 @@ function reading<T>(file: string, read: () => T): T {
   }
 }
 
-/** Git's index may list a file that is gone, or whose folder has since become a file. */
-function statIfThere(file: string) {
-  try {
-    return lstatSync(file, { throwIfNoEntry: false });
-  } catch (error) {
-    if (codeOf(error) === 'ENOTDIR') return undefined;
-    throw error;
-  }
-}
-
 /** Hashes the files of a folder, one at a time. A folder that is too large is refused before any is read. */
-export async function readFolder(dir: string, { include = [], leaveOut }: Selection = {}): Promise<FolderContents> {
+export async function readFolder(
+  dir: string,
+  { include = [], leaveOut, cacheFile }: Selection = {},
+): Promise<FolderContents> {
+  const listed = await listFolder(dir);
   const included = new Set(
-    globSync(
-      include.flatMap((pattern) => [pattern, `${pattern}/**`]),
-      { cwd: dir },
-    ),
+    include.length > 0
+      ? globSync(
+          include.flatMap((pattern) => [pattern, `${pattern}/**`]),
+          { cwd: dir },
+        )
+      : [],
   );
-  const found = [...new Set([...(await listFolder(dir)), ...included])].flatMap((path) => {
-    const stats = leaveOut?.(path) ? undefined : reading(join(dir, path), () => statIfThere(join(dir, path)));
-    const kind = stats && kindOf(stats);
-    return kind && !(included.has(path) && pathProblem(path)) ? { path, kind, size: stats.size } : [];
+  for (const path of included) {
+    const stats = !pathProblem(path) && statIfThere(`${dir}/${path}`);
+    if (stats) listed.set(path, stats);
+  }
+  const found = [...listed].flatMap(([path, stats]) => {
+    const kind = kindOf(stats);
+    return kind && !leaveOut?.(path) ? { path, kind, stats, size: stats.size } : [];
   });
   // What lies behind a link is not part of the folder, even where git's index remembers it.
   const links = new Set(found.flatMap(({ path, kind }) => (kind === 'symlink' ? path : [])));
@@ -64,16 +66,24 @@ export async function readFolder(dir: string, { include = [], leaveOut }: Select
     );
 
   const contents: FolderContents = { dir, entries: [], withheld: [] };
+  const known = knownFiles(cacheFile);
   for (const batch of batches(files, ({ size }) => size)) {
-    for (const { path, kind } of batch) {
-      const file = join(dir, path);
+    for (const { path, kind, stats, size } of batch) {
+      const file = `${dir}/${path}`;
       reading(file, () => {
         if (kind !== 'symlink' && !included.has(path) && isPrivate(path, file)) contents.withheld.push(path);
-        else contents.entries.push(entryOf(path, kind, readContent(file, kind)));
+        else
+          contents.entries.push({
+            path,
+            kind,
+            size,
+            hash: known.hashOf(path, stats, () => hashOf(readContent(file, kind))),
+          });
       });
     }
     await yieldToOthers();
   }
+  known.save();
   return contents;
 }
 
@@ -93,7 +103,7 @@ export async function sendFolder({ dir, entries }: FolderContents, sink: BlobSin
       sink.putMany(
         batch.map(({ path, kind, hash }) => ({
           hash,
-          content: reading(join(dir, path), () => readContent(join(dir, path), kind)),
+          content: reading(path, () => readContent(`${dir}/${path}`, kind)),
         })),
       ),
   );

@@ -1,12 +1,9 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, rmdirSync, type Stats, unlinkSync } from 'node:fs';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Entry } from '#proto/workspace';
-import { createFile, kindOf } from './disk.ts';
+import { createFile, kindOf, stampOf } from './disk.ts';
 import { ancestors } from './paths.ts';
 import { type BlobReader, type Snapshot, sameContent, withContents } from './snapshot.ts';
-
-/** Any write moves a file's ctime, and no process in a sandbox can set it back. */
-const stampOf = (stats: Stats) => `${stats.ino}:${stats.ctimeMs}:${stats.size}:${stats.mode}`;
 
 export interface Survey {
   /** Files, links and anything else but folders that were created or written to. */

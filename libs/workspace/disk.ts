@@ -11,6 +11,10 @@ export function kindOf(stats: Stats): Entry_Kind | undefined {
   return stats.mode & 0o100 ? 'executable' : 'file';
 }
 
+/** Differs whenever the file does: any write moves its ctime, and no process can set that back. */
+export const stampOf = (stats: Stats): string =>
+  `${stats.dev}:${stats.ino}:${stats.ctimeMs}:${stats.mtimeMs}:${stats.size}:${stats.mode}`;
+
 /** A link's content is its target, which is never followed. */
 export const readContent = (file: string, kind: Entry_Kind): Buffer =>
   kind === 'symlink' ? readlinkSync(file, 'buffer') : readFileSync(file);

@@ -1,7 +1,7 @@
+import { MEMORY_CONTRACT } from '#libs/blobs';
 import type { Config } from '#libs/config/config';
 import { type Call, serveRpc } from '#libs/rpc/server';
 import { startService } from '#libs/service';
-import { MemoryServiceService } from '#proto/memory';
 import { blobTable } from './blob-table.ts';
 
 export function start(config: Config) {
@@ -13,7 +13,7 @@ export function start(config: Config) {
       parent ? tracing.span(name, { parent, attributes: { 'chela.blobs': count } }, work) : work();
 
     const server = await serveRpc(
-      MemoryServiceService,
+      MEMORY_CONTRACT,
       {
         putBlobs: (request, call) =>
           traced('put blobs', request.blobs.length, call, () => blobs.put(request.blobs).then(() => ({}))),

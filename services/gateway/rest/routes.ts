@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { encodeBlobs } from '#libs/blob-encoding';
 import { UserError } from '#libs/errors';
 import { parse } from '#libs/input/parse';
 import { MAX_MESSAGE_BYTES } from '#libs/rpc/contract';
@@ -111,7 +112,7 @@ export function addRoutes(app: FastifyInstance, api: Api): void {
   app.post('/v1/blobs', large, (request, reply) => api.putBlobs(decodeBlobs(request.body), callOf(request, reply)));
   app.post('/v1/blobs/read', async (request, reply) => {
     const blobs = await api.getBlobs(parse(hashes, request.body, 'The body'), callOf(request, reply));
-    return reply.type('application/x-protobuf').send(Blobs.encode(blobs).finish());
+    return reply.type('application/x-protobuf').send(encodeBlobs(blobs));
   });
   app.post('/v1/uploads', large, (request, reply) =>
     api.createUpload(parse(upload, request.body, 'The body'), callOf(request, reply)),

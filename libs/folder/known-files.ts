@@ -1,0 +1,34 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, type Stats, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { stampOf } from '../workspace/disk.ts';
+
+/** A file this new could change again within one tick of the file system's clock, and keep its stamp. */
+const SETTLED_MS = 2000;
+
+/** Fewer files are read faster than they are remembered. */
+const MIN_FILES = 100;
+
+/** The hashes of a folder's files from the last time it was read, so that only those that changed are read again. */
+export function knownFiles(cacheFile: string | undefined) {
+  const before = new Map<string, string>(
+    cacheFile && existsSync(cacheFile) ? JSON.parse(readFileSync(cacheFile, 'utf8')) : [],
+  );
+  const now = new Map<string, string>();
+  const settledBeforeMs = Date.now() - SETTLED_MS;
+  let isStale = false;
+  return {
+    hashOf(path: string, stats: Stats, compute: () => string): string {
+      const stamp = `${path} ${stampOf(stats)}`;
+      isStale ||= !before.has(stamp);
+      const hash = before.get(stamp) ?? compute();
+      if (stats.ctimeMs < settledBeforeMs) now.set(stamp, hash);
+      return hash;
+    },
+    save(): void {
+      if (!cacheFile || !isStale || now.size < MIN_FILES) return;
+      mkdirSync(dirname(cacheFile), { recursive: true });
+      writeFileSync(`${cacheFile}.${process.pid}`, JSON.stringify([...now]), { flush: true });
+      renameSync(`${cacheFile}.${process.pid}`, cacheFile);
+    },
+  };
+}
