@@ -64,7 +64,7 @@ export function verdictLines(title: string, verdict: Verdict, maxFindings: numbe
         : yellow('could not run');
   return [
     `${bold(title)} ${outcome}  ${dim(duration(verdict.durationMs))}`,
-    ...verdict.checks.flatMap((check) => checkLines(check, maxFindings)),
+    ...verdict.checks.flatMap((check) => checkLines(check, check.outcome === verdict.outcome ? maxFindings : 0)),
   ].join('\n');
 }
 

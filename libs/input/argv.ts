@@ -1,8 +1,6 @@
 import { parse } from 'shell-quote';
 import { z } from 'zod';
 
-const word = z.union([z.string(), z.number().transform(String)]);
-
 /** Splits a command line as a shell would. Anything that needs a real shell is refused. */
 function split(line: string, context: z.RefinementCtx): string[] {
   return parse(line, (name) => `$${name}`).map((entry) => {
@@ -16,7 +14,7 @@ function split(line: string, context: z.RefinementCtx): string[] {
 }
 
 /** A list of arguments as a person writes it: a list, or one line. */
-export const words = z.union([z.array(word), z.string().transform(split)], {
+export const words = z.union([z.array(z.string()), z.string().transform(split)], {
   error: 'expected a list of words, or one line',
 });
 

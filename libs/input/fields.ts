@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { normalizePath } from '../workspace/paths.ts';
 
-/** Text, also where YAML read a bare number. */
-export const text = z.union([z.string(), z.number().transform(String)], {
+export const text = z.string({
   error: ({ input }) =>
     input === undefined ? undefined : 'expected text. Put quotes around a value that contains ": "',
 });

@@ -1,6 +1,20 @@
 import { readFileSync } from 'node:fs';
-import { parse } from 'yaml';
+import { type Document, isPair, isScalar, parseDocument, visit } from 'yaml';
 import { codeOf, messageOf, UserError } from '../errors.ts';
+
+/** Keys whose values are always text. YAML would read `1.10` as 1.1, `007` as 7 and the program `true` as a truth. */
+const TEXT_KEY =
+  /^(goal|role|constraints|deliverables|scope|protect|include|workspace|ref|setup|commands?|args|argv|contains|path|old|new|content|pattern|model|fallback)$/;
+
+function keepTextAsWritten(document: Document): void {
+  visit(document, {
+    Scalar(position, scalar, ancestors) {
+      const key = ancestors.findLast(isPair)?.key;
+      if (position !== 'key' && scalar.value !== null && isScalar(key) && TEXT_KEY.test(String(key.value)))
+        scalar.value = scalar.source;
+    },
+  });
+}
 
 /** Reads a YAML or JSON file that a person wrote. A key left without a value counts as absent. */
 export function readYaml(path: string): unknown {
@@ -14,10 +28,16 @@ export function readYaml(path: string): unknown {
     );
   }
   try {
-    const document = parse(text, { merge: true, logLevel: 'error' }) ?? {};
-    if (typeof document !== 'object' || Array.isArray(document)) return document;
-    return Object.fromEntries(Object.entries(document).filter(([, value]) => value !== null));
+    const document = parseDocument(text, { merge: true, logLevel: 'error' });
+    if (document.errors.length > 0) throw document.errors[0];
+    keepTextAsWritten(document);
+    const value = document.toJS() ?? {};
+    if (typeof value !== 'object' || Array.isArray(value)) return value;
+    return Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null));
   } catch (error) {
-    throw new UserError(`${path} is not valid YAML: ${messageOf(error).trimEnd()}`);
+    const hint = text.includes('\u00A0')
+      ? '\nIt holds no-break spaces, as text copied from a web page does. Replace them with spaces.'
+      : '';
+    throw new UserError(`${path} is not valid YAML: ${messageOf(error).trimEnd()}${hint}`);
   }
 }

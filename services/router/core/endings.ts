@@ -48,10 +48,10 @@ export const fail = (kind: FailureKind, message: string): Fact => ({
   value: { kind, message },
 });
 
-/** The checks that did not pass. */
-export function shortfall({ checks }: Verdict): string {
+/** The checks that gave a verdict its outcome. */
+export function shortfall({ checks, outcome }: Verdict): string {
   return checks
-    .filter(({ outcome }) => outcome !== 'passed')
+    .filter((check) => check.outcome === outcome)
     .map(({ name, summary }) => `${name}: ${ellipsis(summary, 400)}`)
     .join('; ');
 }
