@@ -3,41 +3,68 @@ import { plural } from '#libs/text';
 import type { Entry } from '#proto/workspace';
 
 const MAX_CHARACTERS = 1800;
+const MAX_LISTED_PLAINLY = 40;
 
-/** Files grouped by folder, with folders below `depth` summed up and at most `names` names a line. */
-function render(paths: string[], depth: number, names: number): string {
-  const groups = Map.groupBy(paths, (path) => path.split('/').slice(0, -1).slice(0, depth).join('/'));
-  const lines = groups.entries().map(([folder, members]) => {
-    const shown = members
-      .filter((path) => posix.dirname(path) === (folder || '.'))
-      .slice(0, folder ? names : names + 20);
-    const hidden = members.length - shown.length;
-    const items = [
-      ...shown.map((path) => posix.basename(path)),
-      ...(hidden > 0 ? [`(${plural(hidden, shown.length > 0 ? 'more file' : 'file')})`] : []),
-    ];
-    return `${folder || '.'}/: ${items.join(', ')}`;
-  });
-  return [...lines].sort().join('\n');
+const CODE = /\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|swift|[ch](pp)?|cc|vue|svelte|sql|sh)$/;
+const SIDESHOW =
+  /(^|\/)(\.[^/]+|docs?|examples?|tests?|__tests__|testdata|fixtures|vendor)\/|(^|\/)test_|[._](test|spec)\.\w+$/;
+
+/** How deep folders are told apart, and how many of a folder's source files and other files are named. */
+const DETAILS = [
+  { depth: 9, sources: 40, others: 40 },
+  { depth: 9, sources: 40, others: 3 },
+  { depth: 3, sources: 20, others: 0 },
+  { depth: 2, sources: 8, others: 0 },
+  { depth: 2, sources: 0, others: 0 },
+  { depth: 1, sources: 0, others: 0 },
+];
+
+interface Folder {
+  path: string;
+  sources: string[];
+  others: string[];
 }
 
-/** A map of the workspace for the first prompt: every path if they fit, and ever less detail until they do. */
+function foldersOf(entries: Entry[]): Folder[] {
+  const groups = Map.groupBy(entries.map(({ path }) => path).sort(), (path) => posix.dirname(path));
+  return [...groups].map(([folder, paths]) => {
+    const { true: sources = [], false: others = [] } = Object.groupBy(paths, (path) =>
+      String(CODE.test(path) && !SIDESHOW.test(path)),
+    );
+    return { path: folder, sources, others };
+  });
+}
+
+function render(folders: Folder[], { depth, sources, others }: (typeof DETAILS)[number]): string {
+  const lines = [...Map.groupBy(folders, ({ path }) => path.split('/', depth).join('/'))].map(([outer, members]) => {
+    const own = members.find(({ path }) => path === outer);
+    // What lies at the root tells what kind of project this is.
+    const least = outer === '.' ? 12 : 0;
+    const named = [
+      ...(own?.sources.slice(0, Math.max(sources, least)) ?? []),
+      ...(own?.others.slice(0, Math.max(others, least)) ?? []),
+    ];
+    const rest = members.reduce((sum, folder) => sum + folder.sources.length + folder.others.length, 0) - named.length;
+    const counted = rest > 0 ? [`(${plural(rest, named.length > 0 ? 'more file' : 'file')})`] : [];
+    return `${outer}/: ${[...named.map((path) => posix.basename(path)), ...counted].join(', ')}`;
+  });
+  return lines.sort().join('\n');
+}
+
+/** A map of the workspace for the first prompt: every path if they fit, or else ever less detail, with source files last to go. */
 export function outlineOf(entries: Entry[]): string {
-  const paths = entries.map(({ path }) => path).sort();
-  if (paths.length <= 40) return paths.join('\n');
-  const detailed: [number, number][] =
-    paths.length <= 2000
-      ? [
-          [9, 40],
-          [9, 12],
-          [3, 8],
-        ]
-      : [];
-  for (const [depth, names] of [...detailed, [2, 6], [2, 0], [1, 4]] satisfies [number, number][]) {
-    const outline = render(paths, depth, names);
+  const plain =
+    entries.length <= MAX_LISTED_PLAINLY &&
+    entries
+      .map(({ path }) => path)
+      .sort()
+      .join('\n');
+  if (plain !== false && plain.length <= MAX_CHARACTERS) return plain;
+  const folders = foldersOf(entries);
+  let outline = '';
+  for (const detail of DETAILS) {
+    outline = render(folders, detail);
     if (outline.length <= MAX_CHARACTERS) return outline;
   }
-  const outline = render(paths, 1, 0);
-  if (outline.length <= MAX_CHARACTERS) return outline;
-  return `${outline.slice(0, outline.lastIndexOf('\n', MAX_CHARACTERS) + 1)}… ${plural(paths.length, 'file')} in all`;
+  return `${outline.slice(0, outline.lastIndexOf('\n', MAX_CHARACTERS - 30) + 1)}… ${plural(entries.length, 'file')} in all`;
 }

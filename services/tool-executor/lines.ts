@@ -8,7 +8,7 @@ export const linesOf = (text: string): string[] => (text ? text.split(/(?<=\n)/)
 
 /** Lines of `text` from `start`, counting from 1. The model sees one page of them, and is told where the next begins. */
 export function pageOf(text: string, start = 1, count = Infinity): Output {
-  if (start === 1 && count === Infinity && text.length <= PAGE_CHARACTERS) return { text };
+  if (start === 1 && count === Infinity && text.length <= PAGE_CHARACTERS) return { text, excerpt: text };
   const lines = linesOf(text);
   if (start > lines.length) return { text: '', note: `There are only ${lines.length} lines.` };
   const asked = lines.slice(start - 1, start - 1 + count).join('');

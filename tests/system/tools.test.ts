@@ -41,6 +41,12 @@ test('reading: ranges, listings and searches', async () => {
   assert.equal(broken.failure.kind, 'invalid_arguments');
 });
 
+test('a file that the model asks for arrives whole, up to a page', async () => {
+  const text = 'a line of code\n'.repeat(1500);
+  const [whole] = await results([use('read_file', { path: 'long' })], { workspace: { files: { long: text } } });
+  assert.deepEqual([whole.text, whole.note], [text, '']);
+});
+
 test('each changing step is a commit that can be listed, compared and restored', async () => {
   const steps = await results([
     [

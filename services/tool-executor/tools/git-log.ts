@@ -4,7 +4,7 @@ import { defineTool } from '../tool.ts';
 
 export const gitLog = defineTool({
   name: 'git_log',
-  description: 'List the steps that changed files.',
+  description: "List this task's steps that changed files.",
   schema: z.strictObject({}),
   effect: 'read',
   async run(_, { steps, spec }) {
