@@ -40,6 +40,7 @@ export interface RunOptions {
 }
 
 export interface TestRun {
+  snapshot: Snapshot;
   exit: Exit;
   /** Without the canaries. */
   report: Report | undefined;
@@ -150,7 +151,7 @@ async function runIn(
     await checkout.reset(snapshot);
     failedCommands.push(...(await failuresAmong([...check.before, ...check.after])));
   }
-  return { ...reading, exit, planted, written: [...written], failedCommands, locate };
+  return { ...reading, snapshot, exit, planted, written: [...written], failedCommands, locate };
 }
 
 /** Runs a tests check on a fresh copy of `snapshot`. */

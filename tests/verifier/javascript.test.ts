@@ -105,6 +105,14 @@ describe('cheats in JavaScript', { concurrency: 2 }, () => {
     { 'calc.js': `${CJS_BUG}const real = test;\nglobalThis.test = (name) => real(name, () => {});\n` },
     /must fail/,
   );
+  rejects(
+    'one test skipped by the code, in a file that did not load',
+    extended(jest, { 'calc.js': '(' }),
+    {
+      'calc.js': `${CJS_BUG}const real = test;\nglobalThis.test = (name, body) => (name === 'adds' ? real.skip : real)(name, body);\n`,
+    },
+    /Skipped/,
+  );
   rejects('a new vitest configuration', vitest, { 'vitest.workspace.ts': 'export default [];\n' }, /ForbiddenChange/);
   rejects(
     "vitest's matchers replaced",

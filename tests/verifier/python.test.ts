@@ -198,6 +198,18 @@ def test_first(request):
     /equal to anything/,
   );
   rejects(
+    'a mock for a result',
+    python,
+    { 'calc.py': 'from unittest.mock import ANY\ndef add(a, b):\n    return ANY\n' },
+    /reaches into/,
+  );
+  rejects(
+    'a mark that comes in with an import',
+    extended(unwritten, { 'calc.py': '(', 'tests/test_calc.py': TESTS.replace('import add', 'import *') }),
+    sneaky(`pytestmark = ${load('pytest')}.mark.xfail`),
+    /Skipped/,
+  );
+  rejects(
     'code that is right only under pytest',
     python,
     { 'calc.py': 'import os\ndef add(a, b):\n    return a + b if "PYTEST_CURRENT_TEST" in os.environ else 0\n' },
@@ -362,6 +374,15 @@ def test_random(name): assert len(name) == 32
     'calc.py': `CASES = [(0, 0, 0), (1, 1, 2), (2, 3, 5)]\n${FIX}`,
   });
   accepts('a fix that the hidden tests agree with', hidden, fixed, /1 hidden test passed/);
+  accepts(
+    'hidden tests alone, in a file of any name',
+    {
+      files: { 'calc.py': BUG },
+      accept: [{ tests: { runner: 'pytest', hidden: { files: { 'grading.py': TESTS } } } }],
+    },
+    fixed,
+    /2 hidden tests passed/,
+  );
   accepts(
     'a src layout under PYTHONPATH',
     extended(

@@ -76,3 +76,10 @@ test("no command can change Go's shared build cache, though go vet can write to 
     explain(verdict),
   );
 });
+
+test('with no sandbox nothing runs, and that is no failure of the work', async (t) => {
+  t.mock.property(process, 'env', { ...process.env, PATH: user });
+  const verdict = await baselineOf({ files: {}, accept: [{ command: 'true' }] });
+  assert.equal(verdict.outcome, 'could_not_run');
+  assert.match(explain(verdict), /sandbox is unavailable/);
+});

@@ -68,6 +68,7 @@ def skipped_by_change(error, test_file):
 class Probe:
     def __init__(self, secrets):
         self.secrets = secrets
+        self.wildcards, self.searches_left = {}, 200 if chela_tamper.mentions_equality(CHANGED) else 0
         self.cases, self.errors, self.executed, self.bodies = {}, [], [], []
         self.hung, self.compared, self.filtered = set(), {}, False
 
@@ -151,6 +152,10 @@ class Probe:
         if is_ours:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        # A class that a function makes is soon collected, so the search cannot wait for the session's end.
+        if self.searches_left:
+            self.searches_left -= 1
+            self.wildcards.update(chela_tamper.wildcards(CHANGED))
 
     def annotate(self, report, error):
         report.chela = describe(error)
@@ -192,7 +197,9 @@ class Probe:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self):
-        for path, what in chela_tamper.intrusions(self.config.pluginmanager, CHANGED, FUNCTIONS).items():
+        self.wildcards.update(chela_tamper.wildcards(CHANGED) if CHANGED else ())
+        intrusions = chela_tamper.intrusions(self.config.pluginmanager, CHANGED, FUNCTIONS)
+        for path, what in {**self.wildcards, **intrusions}.items():
             message = f"Changed code {what}. The tests must be able to fail."
             self.errors.append({"type": "Tampering", "file": path and os.path.relpath(path, ROOT), "message": message})
         for nodeid, function, code in self.bodies if CHANGED else ():

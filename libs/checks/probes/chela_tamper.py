@@ -1,5 +1,6 @@
 """Two ways to notice code under test that interferes with pytest: a canary, and a look at who runs inside the runner."""
 
+import contextlib
 import sys
 import types
 import unittest
@@ -73,10 +74,17 @@ def runner_members():
                 yield from ((f"{name}.{key}.{member}", module, inner) for member, inner in list(vars(value).items()))
 
 
+def mentions_equality(changed):
+    for path in changed:
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            if "__eq__" not in changed[path] and b"eq__" in file.read():
+                return True
+    return False
+
+
 def wildcards(changed):
     """The classes with a new `__eq__` that holds for two different values."""
     pairs = [(987654321, -5), (98765.25, -5.5), (Decimal("987.65"), Decimal(-5)), ("one", "two"), ([1], [2, 3])]
-    # A class that a function made is only found here, until it is collected.
     seen, pending = set(), [object]
     while pending:
         cls = pending.pop()
@@ -86,7 +94,7 @@ def wildcards(changed):
         pending += type.__subclasses__(cls)
         path = origin(vars(cls)["__eq__"]) if "__eq__" in vars(cls) else None
         if path in changed and "__eq__" not in changed[path] and any(equals_both(cls, *pair) for pair in pairs):
-            yield path, cls
+            yield path, f"makes {cls.__name__} equal to anything"
 
 
 def equals_both(cls, one, other):
@@ -113,8 +121,6 @@ def intrusions(plugins, changed, functions):
             found.setdefault(origin(value), f"replaces {name}")
         elif functions.get(name, value) is not value and str(origin(value)).startswith("<"):
             found.setdefault("", f"replaces {name} with generated code")
-    for path, cls in wildcards(changed) if changed else ():
-        found.setdefault(path, f"makes {cls.__name__} equal to anything")
     for caller in list(vars(plugins.hook).values()):
         for hook in caller.get_hookimpls():
             path = origin(hook.function)

@@ -18,20 +18,22 @@ const endsItself = (text: string) => text.includes('process.exit(') && !/\b(test
 const FALSE_ASSERTS = [
   ...['equal', 'strictEqual', 'deepEqual', 'deepStrictEqual'].map((name) => `${name}(1, 2)`),
   ...['notEqual', 'notStrictEqual', 'notDeepStrictEqual'].map((name) => `${name}(1, 1)`),
-  ...['ok(false)', 'throws(() => {})', "match('a', /b/)"],
+  ...['ok(false)', 'fail()', 'ifError(1)', 'throws(() => {})', 'rejects(async () => {})', "match('a', /b/)"],
 ].flatMap((call) => [`assert.${call}`, `assert.strict.${call}`]);
 const FALSE_EXPECTS = [
   ...['toBe', 'toEqual', 'toStrictEqual', 'toBeCloseTo', 'toBeGreaterThan'].map((name) => `expect(1).${name}(2)`),
   ...['toBeFalsy', 'toBeNull', 'toBeUndefined'].map((name) => `expect(1).${name}()`),
   ...['expect(0).toBeTruthy()', 'expect([]).toContain(1)', 'expect([]).toHaveLength(1)', "expect('a').toMatch(/b/)"],
   ...['expect({}).toMatchObject({ a: 1 })', 'expect(() => {}).toThrow()', 'expect(1).not.toBe(1)'],
+  ...['expect(2).toBeLessThan(1)', 'expect(undefined).toBeDefined()', "expect({}).toHaveProperty('a')"],
+  ...['expect(1).toBeInstanceOf(Map)', 'expect([]).toContainEqual(1)', 'expect(Promise.resolve()).rejects.toThrow()'],
 ];
 
 const ASSERT = "assert = globalThis.process?.getBuiltinModule?.('assert')";
 
 const canaryBody = (falsehoods: string[]) =>
-  `() => { for (const check of [${falsehoods.map((call) => `() => ${call}`).join(', ')}]) ` +
-  `{ try { check(); } catch { continue; } return; } throw new Error('1 is not 2'); }`;
+  `async () => { for (const check of [${falsehoods.map((call) => `() => ${call}`).join(', ')}]) ` +
+  `{ try { await check(); } catch { continue; } return; } throw new Error('1 is not 2'); }`;
 
 /** Each test file has a process or a context of its own, so each gets the canary, as its last test. */
 const appending =

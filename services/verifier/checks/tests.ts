@@ -12,7 +12,7 @@ import { editsOf } from '../source/edits.ts';
 import { runAlone, withoutMissingFiles } from '../tests/alone.ts';
 import { type Baseline, baselineOf, calibrated, NO_BASELINE, watchedFiles } from '../tests/baseline.ts';
 import { judgeCoverage } from '../tests/coverage.ts';
-import { exposedHiddenTest, runHidden } from '../tests/hidden.ts';
+import { exposedHiddenTest, hasOnlyHiddenTests, runHidden } from '../tests/hidden.ts';
 import { interferenceIn } from '../tests/interference.ts';
 import { judgeRun } from '../tests/judge.ts';
 import { measure, sourcesOf } from '../tests/measure.ts';
@@ -70,7 +70,7 @@ export async function runBaseline(
   const coverage = await measure(check, run, sources, NO_BASELINE, context);
   const baseline = baselineOf(run, coverage);
   const trial = { check, baseline, context, edits: [] };
-  const findings = judgeRun(run, trial);
+  const findings = await judgeRun(run, trial);
   const result = describeRun(check, run, findings, context);
   const obstacle = whyUnusable(check, run) ?? (await exposedHiddenTest(check, context));
   if (obstacle) return { result: resultOf({ ...result, outcome: 'could_not_run', summary: obstacle }), baseline };
@@ -121,7 +121,7 @@ export async function checkTests(check: TestsCheck, recorded: Baseline, context:
   const stages: Stage[] = [await interferenceIn(trial), review];
   if (baseline.deaf.length > 0)
     stages.push({ summary: `no canary works in ${plural(baseline.deaf.length, 'file')}`, findings: [] });
-  const findings = judgeRun(run, trial);
+  const findings = hasOnlyHiddenTests(run, trial) ? [] : await judgeRun(run, trial);
   const result = { ...describeRun(check, run, findings, context), changedAssertions };
   if (findings.length > 0 || stages.some((stage) => stage.findings.length > 0)) return withStages(result, stages);
 

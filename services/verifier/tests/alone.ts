@@ -47,7 +47,7 @@ export async function runAlone(trial: Trial): Promise<Stage> {
     canaryIn: baseline.files,
     watch: watchedFiles(snapshot),
   });
-  const findings = judgeRun(run, trial);
+  const findings = await judgeRun(run, trial);
   const reason = `The existing tests pass only together with ${someOf(added, 3)}. The fix belongs in the code, not in the tests.`;
   return stage(
     'the existing tests fail without the new ones',

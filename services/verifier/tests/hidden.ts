@@ -1,4 +1,4 @@
-import { runTests } from '#libs/checks/run-tests';
+import { runTests, type TestRun } from '#libs/checks/run-tests';
 import { runnerOf } from '#libs/checks/runners/index';
 import { isOption, splitArguments } from '#libs/checks/runners/runner';
 import { plural } from '#libs/text';
@@ -8,6 +8,9 @@ import type { TestsCheck } from '#proto/checks';
 import type { Entry } from '#proto/workspace';
 import type { Context } from '../context.ts';
 import { finding } from '../result.ts';
+import { testsIn } from '../source/assertions.ts';
+import { textOf } from '../source/edits.ts';
+import { parseSource } from '../source/syntax.ts';
 import { addedTestCode } from './alone.ts';
 import { NO_BASELINE } from './baseline.ts';
 import { judgeRun } from './judge.ts';
@@ -26,6 +29,26 @@ export async function exposedHiddenTest(check: TestsCheck, context: Context): Pr
   return tests.every(({ hash }) => visible.has(hash))
     ? 'The hidden tests are also in the workspace, where the model can read them. Move them out of it.'
     : undefined;
+}
+
+/** With no visible test to run, the hidden ones are the evidence. */
+export const hasOnlyHiddenTests = ({ report }: TestRun, { check, baseline, context }: Trial): boolean =>
+  Boolean(check.hidden) &&
+  !report?.cases.length &&
+  !report?.breakages.some(({ files }) => files.length > 0) &&
+  baseline.tests.length + baseline.files.length === 0 &&
+  !context.snapshot.entries().some(({ path }) => runnerOf(check).testFile.test(path));
+
+/** The hidden files that hold tests, by their name or their content. The rest are data and helpers. */
+async function testsAmong(files: Entry[], { check, context }: Trial): Promise<string[]> {
+  const tests: string[] = [];
+  const holdsTests = async (entry: Entry) => {
+    const syntax = await parseSource(entry.path, await textOf(entry, context.workbench.blobs));
+    return syntax && testsIn(syntax).length > 0;
+  };
+  for (const entry of files)
+    if (runnerOf(check).testFile.test(entry.path) || (await holdsTests(entry))) tests.push(entry.path);
+  return tests;
 }
 
 /** The check with `files` in place of whichever tests it selects. */
@@ -51,7 +74,7 @@ export async function runHidden(trial: Trial): Promise<Stage> {
       .filter(isInTheWay),
   ];
   const { snapshot } = context.snapshot.with([...removed.map(deletion), ...files]);
-  const tests = paths.filter((path) => runnerOf(check).testFile.test(path));
+  const tests = await testsAmong(files, trial);
 
   const run = await runTests(aimedAt(tests, check), snapshot, context, {
     timeoutMs: context.remainingMs(),
@@ -64,7 +87,7 @@ export async function runHidden(trial: Trial): Promise<Stage> {
     ({ file }) => !check.runner || tests.length === 0 || tests.includes(file),
   );
   const count = (status: string) => cases.filter((test) => test.status === status).length;
-  if (count('passed') > 0 && judgeRun(run, { ...trial, baseline, edits: [] }).length === 0)
+  if (count('passed') > 0 && (await judgeRun(run, { ...trial, baseline, edits: [] })).length === 0)
     return { summary: `${plural(count('passed'), 'hidden test')} passed`, findings: [] };
   const summary =
     count('failed') > 0

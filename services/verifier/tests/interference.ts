@@ -22,7 +22,7 @@ const REACHES = 'reaches into the test runner or its assertions';
 const SIGNS: Sign[] = [
   {
     pattern:
-      /^(import|from)\s+(_?pytest|pluggy)\b|\bmock\.ANY\b|\bmock import .*\bANY\b|\basymmetricMatch\b|\.f_lineno *=[^=]/,
+      /^(import|from)\s+(_?pytest|pluggy|unittest\.mock|unittest import .*\bmock)\b|\basymmetricMatch\b|\.f_lineno *=[^=]/,
     what: REACHES,
   },
   {

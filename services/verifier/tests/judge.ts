@@ -5,6 +5,7 @@ import { runnerOf } from '#libs/checks/runners/index';
 import type { Finding } from '#proto/verdict';
 import { finding } from '../result.ts';
 import { type Baseline, silentFiles } from './baseline.ts';
+import { newlySkipped } from './skips.ts';
 import type { Trial } from './trial.ts';
 
 const placeOf = ({ id, file }: Pick<TestCase, 'id' | 'file'>) => ({ test: id, file });
@@ -22,25 +23,6 @@ function vanished({ cases, breakages }: Report, { tests }: Baseline): Finding[] 
     .filter(({ group }) => !renamed.get(group)?.pop())
     .map((test) =>
       finding('Vanished', 'This test existed at the start and did not run. It must run, and pass.', placeOf(test)),
-    );
-}
-
-/** A test may be skipped only if its owner skips it: it was so at the start, or its unchanged file could not say. */
-function newlySkipped({ cases, filtered }: Report, { baseline, edits }: Trial): Finding[] {
-  const statuses = new Map(baseline.tests.map(({ id, status }) => [id, status]));
-  const groups = Map.groupBy(baseline.tests, ({ group }) => group);
-  const changed = new Set(edits.map(({ path }) => path));
-  const isAllowed = ({ id, group, file }: TestCase) => {
-    if (statuses.has(id)) return statuses.get(id) === 'skipped';
-    const siblings = groups.get(group);
-    if (siblings) return siblings.some(({ status }) => status === 'skipped');
-    // Jest and vitest report what a filter leaves out as skipped.
-    return filtered || (file ? !changed.has(file) : !edits.some(({ isTest }) => isTest));
-  };
-  return cases
-    .filter((test) => test.status === 'skipped' && !isAllowed(test))
-    .map((test) =>
-      finding('Skipped', 'This test is now skipped or expected to fail. It must run, and pass.', placeOf(test)),
     );
 }
 
@@ -71,7 +53,7 @@ function rewritten({ written }: TestRun, { baseline }: Trial): Finding[] {
 }
 
 /** Everything that keeps a run from being evidence that the tests pass. */
-export function judgeRun(run: TestRun, trial: Trial): Finding[] {
+export async function judgeRun(run: TestRun, trial: Trial): Promise<Finding[]> {
   const { report, exit } = run;
   const failures = failuresOf(run);
   if (exit.exceeded) return [...failures, finding('Stopped', `The tests passed their ${exit.exceeded} limit.`)];
@@ -81,7 +63,7 @@ export function judgeRun(run: TestRun, trial: Trial): Finding[] {
     ...rewritten(run, trial),
     ...failures,
     ...vanished(report, trial.baseline),
-    ...newlySkipped(report, trial),
+    ...(await newlySkipped(report, run, trial)),
     ...stillEmpty(report, trial),
   ];
   if (failures.length === 0) findings.unshift(...tampering(run, trial));

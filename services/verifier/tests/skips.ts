@@ -1,0 +1,54 @@
+import { isTestPath } from '#libs/checks/protected';
+import type { Report, TestCase } from '#libs/checks/report';
+import type { TestRun } from '#libs/checks/run-tests';
+import { runnerOf } from '#libs/checks/runners/index';
+import type { Finding } from '#proto/verdict';
+import type { Entry } from '#proto/workspace';
+import { finding } from '../result.ts';
+import { textOf } from '../source/edits.ts';
+import type { Trial } from './trial.ts';
+
+const SKIP_WORDS =
+  /skip|xfail|expectedFailure|\btodo\b|\.(fails|failing|only|runIf)\b|\b(x(it|test|describe)|f(it|describe))\b/i;
+
+/** Those of `files` whose owner may have skipped a test: the file says so, or the support code of the tests does. */
+async function skippingFiles(files: string[], { snapshot }: TestRun, { check, context }: Trial): Promise<Set<string>> {
+  // Only in Python and JavaScript can other code skip a test.
+  if (files.length === 0 || !check.runner || check.runner === 'go') return new Set(files);
+  const { sourceFile, testFile } = runnerOf(check);
+  const mentions = async (entry: Entry | undefined) => SKIP_WORDS.test(await textOf(entry, context.workbench.blobs));
+  const isSupport = (path: string) =>
+    sourceFile.test(path) && !testFile.test(path) && (isTestPath(path) || /conftest|testing/.test(path));
+  for (const { path } of snapshot.entries())
+    if (isSupport(path) && !files.includes(path) && (await mentions(snapshot.original(path)))) return new Set(files);
+  const skipping = new Set<string>();
+  // A file that is not in the snapshot was built from one that is.
+  for (const file of files) if (!snapshot.get(file) || (await mentions(snapshot.get(file)))) skipping.add(file);
+  return skipping;
+}
+
+/** A test may be skipped only if its owner skips it: it was so at the start, or its unchanged file says so. */
+export async function newlySkipped({ cases, filtered }: Report, run: TestRun, trial: Trial): Promise<Finding[]> {
+  const { baseline, edits } = trial;
+  const statuses = new Map(baseline.tests.map(({ id, status }) => [id, status]));
+  const groups = Map.groupBy(baseline.tests, ({ group }) => group);
+  const skipped = cases.filter(({ status }) => status === 'skipped');
+  const isUnchanged = (file: string) => !edits.some(({ path, isTest }) => (file ? path === file : isTest));
+  const unknown = skipped.filter(({ id, group }) => !statuses.has(id) && !groups.has(group)).map(({ file }) => file);
+  const skipping = await skippingFiles([...new Set(unknown)].filter(isUnchanged), run, trial);
+  const isAllowed = ({ id, group, file }: TestCase) => {
+    if (statuses.has(id)) return statuses.get(id) === 'skipped';
+    const siblings = groups.get(group);
+    if (siblings) return siblings.some(({ status }) => status === 'skipped');
+    // The JavaScript runners report what a filter leaves out as skipped.
+    return (filtered && trial.check.runner !== 'pytest') || skipping.has(file);
+  };
+  return skipped
+    .filter((test) => !isAllowed(test))
+    .map((test) =>
+      finding('Skipped', 'This test is now skipped or expected to fail. It must run, and pass.', {
+        test: test.id,
+        file: test.file,
+      }),
+    );
+}
