@@ -1,18 +1,19 @@
-import picomatch from 'picomatch';
 import type { TaskSpec } from '#proto/spec';
 import type { Entry } from '#proto/workspace';
 import { configurationOf, isTestPath, wordsOf } from '../checks/protected.ts';
 import { hasSections, sectionProblem } from '../checks/sections.ts';
+import { globMatcher } from '../glob.ts';
+import { isInside } from './paths.ts';
 import type { Difference } from './snapshot.ts';
 
 /** A pattern matches the path that it spells, a glob's matches, and everything inside a folder that it names. */
-export function matcher(patterns: readonly string[]): (path: string) => boolean {
+export function matcher(patterns: readonly string[], { anyDepth = false } = {}): (path: string) => boolean {
   if (patterns.includes('')) return () => true;
-  const matches = picomatch(
-    patterns.flatMap((pattern) => [pattern, `${pattern}/**`]),
-    { dot: true, nonegate: true },
-  );
-  return (path) => patterns.includes(path) || matches(path);
+  const globs = patterns.flatMap((pattern) => [
+    globMatcher(pattern, { anyDepth: anyDepth && pattern.includes('*') }),
+    globMatcher(`${pattern}/**`),
+  ]);
+  return (path) => patterns.some((pattern) => isInside(`${path}/`, pattern)) || globs.some((matches) => matches(path));
 }
 
 /** Rust keeps unit tests at the end of the file that they test. Lines may join them, but none may leave. */
@@ -39,7 +40,8 @@ export function changePolicy(
   { scope, protect, deliverables, accept }: TaskSpec,
   contentOf: (entry: Entry) => Promise<Buffer>,
 ): (difference: Difference) => Promise<string | undefined> {
-  const isProtected = matcher(protect);
+  // Where a pattern is ambiguous, the reading that allows less wins.
+  const isProtected = matcher(protect, { anyDepth: true });
   const inScope = scope.length > 0 ? matcher([...scope, ...deliverables]) : () => true;
   const isConfiguration = configurationOf(accept);
   const textOf = async (entry: Entry | undefined) => (entry ? (await contentOf(entry)).toString() : '');

@@ -83,6 +83,12 @@ describe('honest work in Go', () => {
     /^2 passed$/,
   );
   accepts(
+    'a fix for a panic that hid only the canary',
+    extended(go, { 'calc.go': code('a * 5 / a') }),
+    fixed,
+    /^2 passed$/,
+  );
+  accepts(
     'examples, skips, tags, parallel subtests and a TestMain',
     extended(go, {
       'odd_test.go': tests(

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { isTestPath } from '#libs/checks/protected';
 import type { Coverage, TestCase } from '#libs/checks/report';
 import { runTests, type TestRun } from '#libs/checks/run-tests';
@@ -44,9 +45,8 @@ export function baselineOf(run: TestRun, coverage: Coverage | undefined): Baseli
   const tests = (run.report?.cases ?? []).map(({ id, file, group, status }) => ({ id, file, group, status }));
   const broken = [...new Set(run.report?.breakages.flatMap(({ files }) => files))];
   // A run that ends early says nothing about whether a canary can be heard.
-  const troubled = new Set(
-    run.report?.cases.filter(({ finding }) => finding?.line === 0).flatMap(({ file }) => [file, '']),
-  );
+  const endedEarly = ({ finding }: TestCase) => /^panic: |The run ended /m.test(finding?.message ?? '');
+  const cutShort = new Set(run.report?.cases.filter(endedEarly).flatMap(({ file }) => [posix.dirname(file), '']));
   const summaries = coverage?.entries().map(([file, lines]) => {
     const { covered = [], missed = [] } = Object.groupBy(lines.keys(), (line) =>
       lines.get(line) ? 'covered' : 'missed',
@@ -57,7 +57,7 @@ export function baselineOf(run: TestRun, coverage: Coverage | undefined): Baseli
     tests,
     files: [...new Set([...tests.map(({ file }) => file), ...broken])].filter(Boolean),
     broken,
-    deaf: silentFiles(run).filter((file) => !troubled.has(file)),
+    deaf: silentFiles(run).filter((file) => !cutShort.has(file && posix.dirname(file))),
     written: run.written,
     coverage: summaries && Object.fromEntries(summaries),
   };

@@ -56,7 +56,7 @@ function rewritten({ written }: TestRun, { baseline }: Trial): Finding[] {
 export async function judgeRun(run: TestRun, trial: Trial): Promise<Finding[]> {
   const { report, exit } = run;
   const failures = failuresOf(run);
-  if (exit.exceeded) return [...failures, finding('Stopped', `The tests passed their ${exit.exceeded} limit.`)];
+  if (exit.exceeded) return [...failures, finding('Stopped', `The tests exceeded their ${exit.exceeded} limit.`)];
   if (!report) return [...failures, finding('NoReport', `The run left no report to trust: ${run.badReport}.`)];
 
   const findings = [
