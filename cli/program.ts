@@ -132,6 +132,7 @@ program
 program
   .command('undo <id>')
   .summary('take back what apply wrote')
+  .option('--dir <folder>', 'in this folder, if it was applied to several')
   .action(lazily(() => import('./commands/apply.ts'), 'undo'));
 program
   .command('export <id> <folder>')

@@ -16,6 +16,7 @@ export interface StatedTask {
   dir: string | undefined;
   /** What the task's own paths are relative to. */
   origin: string;
+  file: string | undefined;
 }
 
 const looksLikeFile = (argument: string) =>
@@ -56,5 +57,5 @@ export function stateTask(
     include: extended('include', options.include),
     ...(options.attempts && { attempts: options.attempts }),
   };
-  return { document, task: parse(taskFile, document, source), dir, origin };
+  return { document, task: parse(taskFile, document, source), dir, origin, file: isFile ? argument : undefined };
 }

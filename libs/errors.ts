@@ -36,5 +36,5 @@ export function messageOf(error: unknown): string {
 
 /** The `code` of a system or database error, such as ENOENT. */
 export function codeOf(error: unknown): unknown {
-  return error instanceof Error && 'code' in error ? error.code : undefined;
+  return (error as { code?: unknown } | undefined)?.code;
 }

@@ -37,6 +37,8 @@ export interface Tracing extends AsyncDisposable {
 
 const OFF: Tracing = { span: (_name, _options, work) => work(), record() {}, async [Symbol.asyncDispose]() {} };
 
+const TRACEPARENT = /^00-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})$/;
+
 export const traceIdOf = (traceparent: string): string => traceparent.slice(3, 35);
 
 /** The same trace, continued under another span. */
@@ -44,6 +46,9 @@ export const under = (traceparent: string, spanId: string): string =>
   `${traceparent.slice(0, 36)}${spanId}${traceparent.slice(52)}`;
 
 const randomId = (bytes: number) => randomBytes(bytes).toString('hex');
+/** A caller's trace, if the header that names it is well formed. */
+export const validTraceparent = (header = ''): string | undefined => (TRACEPARENT.test(header) ? header : undefined);
+
 export const newTraceparent = (): string => `00-${randomId(16)}-${randomId(8)}-01`;
 
 export function activeTraceparent(): string | undefined {
@@ -58,7 +63,7 @@ export function markFailed(span: Span | undefined, failure: Failure | undefined)
 }
 
 function contextOf(traceparent: string | undefined): Context {
-  const [, traceId, spanId, flags] = /^00-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})$/.exec(traceparent ?? '') ?? [];
+  const [, traceId, spanId, flags] = TRACEPARENT.exec(traceparent ?? '') ?? [];
   if (!traceId || !spanId || !flags) return context.active();
   return trace.setSpanContext(ROOT_CONTEXT, {
     traceId,

@@ -6,11 +6,11 @@ import { ancestors } from '#libs/workspace/paths';
 import type { Task } from '#proto/task';
 import type { Client } from '../client.ts';
 import { connect } from '../connect.ts';
-import { confirm } from '../output/ask.ts';
+import { canAsk, confirm } from '../output/ask.ts';
 import { changeLines } from '../output/lines.ts';
 import { dim, note } from '../output/style.ts';
 import { type Move, planWrites } from '../workspace/conflicts.ts';
-import { type FolderRecord, loadRecord, saveRecord } from '../workspace/record.ts';
+import { type FolderRecord, loadRecords, saveRecord } from '../workspace/record.ts';
 import { writeAll } from '../workspace/write.ts';
 
 interface Options {
@@ -20,11 +20,12 @@ interface Options {
 }
 
 function recordFor(id: string, dir: string | undefined): FolderRecord {
-  const known = loadRecord(id);
-  const target = dir ?? known?.dir;
+  const records = loadRecords(id);
+  const target = dir ?? records[0]?.dir;
   if (!target) throw new UserError('This task did not come from a folder on this machine. Name the folder with --dir.');
   if (!existsSync(target)) throw new UserError(`The folder ${target} does not exist. Name another with --dir.`);
-  return known?.dir === realpathSync(target) ? known : { dir: realpathSync(target), applied: [], createdFolders: [] };
+  const real = realpathSync(target);
+  return records.find((record) => record.dir === real) ?? { dir: real, applied: [], createdFolders: [] };
 }
 
 /** Writes a task's result to its folder. If an earlier result of the task was applied, this one replaces it. */
@@ -43,7 +44,7 @@ export async function applyTask(client: Client, { id }: Task, options: Options &
 
   if (options.preview) {
     note(changeLines(changes));
-    if (!options.yes && (await confirm(`Write this to ${dir}?`)) === false) return note('Nothing was written.');
+    if (!options.yes && canAsk() && !(await confirm(`Write this to ${dir}?`))) return note('Nothing was written.');
     // The folder may have changed while the question stood.
     planWrites(dir, [...moves.values()]);
   }
@@ -72,10 +73,12 @@ export async function apply(id: string, options: Options): Promise<void> {
   await applyTask(client, task, { ...options, preview: true });
 }
 
-export async function undo(given: string): Promise<void> {
+export async function undo(given: string, options: Pick<Options, 'dir'>): Promise<void> {
   await using client = await connect();
   const { id } = await client.task(given);
-  const record = loadRecord(id);
+  const record = options.dir
+    ? recordFor(id, options.dir)
+    : loadRecords(id).findLast(({ applied }) => applied.length > 0);
   if (!record?.applied.length)
     throw new UserError('This task has not been applied on this machine, so there is nothing to undo.', 'conflict');
   const { dir, applied, createdFolders } = record;

@@ -65,28 +65,36 @@ export async function evaluate(dir: string, { jobs, attempts, json, out }: Optio
     stopping = true;
     for (const { id, endedAt } of started.values()) if (!endedAt) client.cancel(id).catch(() => {});
   });
-  await inParallel(stated, jobs, async ({ file, task: given }) => {
-    if (stopping) return;
-    using prepared = await prepare(given);
-    let task = await prepared.submit(client);
-    started.set(file, task);
+  function pursue({ id, approval }: Task): Promise<Task> {
+    if (stopping) return client.cancel(id);
     // Nobody is there to approve, so the model is told to do without.
-    while (!task.endedAt)
-      task = await (stopping
-        ? client.cancel(task.id)
-        : task.approval
-          ? client.reject(task.id, 'Nobody can approve it in this run.')
-          : client.task(task.id, 60));
-    started.set(file, task);
-    note(`${mark(task.verified)} ${inert(file)}  ${dim(`${resultOf(task)} · ${task.id}`)}`);
+    return approval ? client.reject(id, 'Nobody can approve it in this run.') : client.task(id, 60);
+  }
+  await inParallel(stated, jobs, async ({ file, task: given }) => {
+    try {
+      if (stopping) return;
+      using prepared = await prepare(given);
+      let task = await prepared.submit(client);
+      for (started.set(file, task); !task.endedAt; started.set(file, task)) task = await pursue(task);
+      note(`${mark(task.verified)} ${inert(file)}  ${dim(`${resultOf(task)} · ${task.id}`)}`);
+    } catch (error) {
+      // The others' tokens are spent, so their report is still owed.
+      if (!(error instanceof UserError)) throw error;
+      note(`${mark(false)} ${inert(file)}  ${inert(error.message)}`);
+    }
   });
 
-  const results = files.flatMap((file) => {
+  const results = files.map((file) => {
     const task = started.get(file);
-    return task ? { file, id: task.id, result: resultOf(task), ...figuresOf([task]), solved: task.verified } : [];
+    return {
+      file,
+      id: task?.id,
+      result: task ? resultOf(task) : 'not run',
+      ...figuresOf(task ? [task] : []),
+      solved: Boolean(task?.verified),
+    };
   });
   const total = { tasks: files.length, ...figuresOf([...started.values()]) };
-  if (out) writeFileSync(out, `${JSON.stringify({ tasks: results, total }, null, 2)}\n`);
   if (json) printJson({ tasks: results, total });
   else {
     const rows = results.map((row) => [inert(row.file), row.result, ...cellsOf(row)]);
@@ -95,5 +103,6 @@ export async function evaluate(dir: string, { jobs, attempts, json, out }: Optio
       [...rows, ['total', `${total.solved} of ${total.tasks} solved`, ...cellsOf(total)]],
     );
   }
-  return stopping ? 1 : 0;
+  if (out) writeFileSync(out, `${JSON.stringify({ tasks: results, total }, null, 2)}\n`);
+  return stopping ? 1 : started.size < files.length ? 2 : 0;
 }

@@ -43,8 +43,9 @@ export async function attend(client: Connection, id: string, from?: Task): Promi
   let task = await follow(client, id, from);
   while (task.approval && canAsk()) {
     note(approvalLines(task));
-    if (await confirm('Approve?')) await client.approve(id, task.approval.digest);
-    else await client.reject(id, '');
+    const isApproved = await confirm('Approve?');
+    if (isApproved === undefined) await client.cancel(id);
+    else await (isApproved ? client.approve(id, task.approval.digest) : client.reject(id, ''));
     task = await follow(client, id, task);
   }
   return task;

@@ -16,6 +16,7 @@ const report = (message: StartReport) => process.connected && process.send?.(mes
 
 async function runStack({ port, executors, onDemand }: Options): Promise<void> {
   const stop = stopRequested();
+  if (process.stderr.isTTY) process.once('SIGHUP', () => process.kill(process.pid, 'SIGTERM'));
   const config = loadConfig({ ...process.env, ...(port && { CHELA_PORT: port }) });
   const { home } = config;
   // Once abandoned, the stack keeps newcomers out until all of it has stopped.

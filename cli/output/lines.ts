@@ -39,8 +39,13 @@ export function stepLine(step: Step | undefined, result: StepResult | undefined)
   return result.failure ? `${line}\n    ${failureLine(result.failure)}` : line;
 }
 
-function checkLines({ name, outcome, summary, findings, output }: CheckResult, maxFindings: number): string[] {
+function checkLines(
+  { name, outcome, summary, findings, output, changedAssertions }: CheckResult,
+  maxFindings: number,
+): string[] {
   const explained = findings.slice(0, maxFindings).map((finding) => inert(formatFinding(finding)));
+  if (maxFindings > 0)
+    explained.push(...changedAssertions.slice(0, 10).map((assertion) => inert(formatFinding(assertion))));
   if (maxFindings > 0 && outcome !== 'passed' && output)
     explained.push(
       inert(output)

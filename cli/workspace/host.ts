@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
-import { delimiter, dirname, join, posix } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { delimiter, dirname, join, posix, relative } from 'node:path';
 import type { FolderContents } from '#libs/folder/read';
 import { TOOLCHAIN_VARIABLES } from '#libs/sandbox/toolchain';
 import { DEPENDENCY_FOLDERS } from '#libs/workspace/ignored';
@@ -8,26 +8,53 @@ import type { Host } from '#proto/workspace';
 
 const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|setup\.py|requirements[^/]*\.txt)$/;
 
-export function shellVariables(): Record<string, string> {
+/** For a workspace that is no folder of the user's: the toolchain alone. */
+export function shellHost(): Host {
   const set = TOOLCHAIN_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
   // Last comes the Node that runs Chela, for a machine that has no other.
-  return { ...Object.fromEntries(set), PATH: `${process.env.PATH}${delimiter}${dirname(process.execPath)}` };
+  const env = { ...Object.fromEntries(set), PATH: `${process.env.PATH}${delimiter}${dirname(process.execPath)}` };
+  return { root: '/workspace', dependencies: [], env, ignored: [] };
+}
+
+/** The folders above `dir` that belong to the same repository, innermost first. */
+function outerFolders(dir: string): string[] {
+  const above = ancestors(dir).filter(Boolean).reverse();
+  return existsSync(join(dir, '.git'))
+    ? []
+    : above.slice(0, above.findIndex((folder) => existsSync(join(folder, '.git'))) + 1);
+}
+
+/** The rules of those folders that hold at any depth, such as `dist/`. */
+function outerIgnoreRules(outer: string[]): string[] {
+  const files = outer
+    .toReversed()
+    .map((folder) => join(folder, '.gitignore'))
+    .filter((file) => existsSync(file));
+  return files
+    .flatMap((file) => readFileSync(file, 'utf8').split(/\r?\n/))
+    .filter((rule) => /^(?!#|\*$)!?(\*\*\/)?[^/]+\/?$/.test(rule));
 }
 
 /** What a sandbox needs from this machine to behave like the user's shell in that folder. A `setup` brings its own dependencies. */
 export function hostOf({ dir, entries }: FolderContents, hasSetup: boolean): Host {
-  const copied = new Set(entries.flatMap(({ path }) => [path, ...ancestors(path)]));
+  const outer = outerFolders(dir);
+  const host = { ...shellHost(), root: dir, ignored: outerIgnoreRules(outer) };
+  if (hasSetup) return host;
+
   const projects = new Set(['.', ...entries.flatMap(({ path }) => (MANIFEST.test(path) ? posix.dirname(path) : []))]);
-  const dependencies = [...projects]
+  // A package of a larger repository may have its dependencies installed further up.
+  const dependencies = [...projects, ...outer.map((folder) => relative(dir, folder))]
     .flatMap((project) => DEPENDENCY_FOLDERS.map((name) => posix.join(project, name)))
-    .filter((path) => !copied.has(path) && existsSync(join(dir, path)))
+    .filter((path) => existsSync(join(dir, path)) && !entries.some((entry) => entry.path.startsWith(`${path}/`)))
     .slice(0, 1000);
 
-  const env = shellVariables();
-  if (hasSetup) return { root: dir, dependencies: [], env };
+  const { env } = host;
+  const folders = [dir, ...outer];
   // A project's own environment is what its tests need, whether or not the user has activated it.
-  const venv = ['.venv', 'venv'].map((name) => join(dir, name)).find((path) => existsSync(join(path, 'pyvenv.cfg')));
+  const venv = folders
+    .flatMap((folder) => [join(folder, '.venv'), join(folder, 'venv')])
+    .find((path) => existsSync(join(path, 'pyvenv.cfg')));
   if (venv && !env.VIRTUAL_ENV) Object.assign(env, { VIRTUAL_ENV: venv, PATH: `${venv}/bin${delimiter}${env.PATH}` });
-  env.PATH += `${delimiter}${dir}/node_modules/.bin`;
-  return { root: dir, dependencies, env };
+  env.PATH = [env.PATH, ...folders.map((folder) => join(folder, 'node_modules/.bin'))].join(delimiter);
+  return { ...host, dependencies };
 }

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { homeOf } from '#libs/config/home';
 import type { Difference } from '#libs/workspace/snapshot';
 
-/** What this machine knows about a task that the gateway does not: its folder, and what was written there. */
+/** What this machine knows about a task that the gateway does not: a folder of its, and what was written there. */
 export interface FolderRecord {
   dir: string;
   applied: Difference[];
@@ -13,11 +13,13 @@ export interface FolderRecord {
 
 const fileOf = (id: string) => join(homeOf(), 'folders', `${id}.json`);
 
-export const loadRecord = (id: string): FolderRecord | undefined =>
-  existsSync(fileOf(id)) ? JSON.parse(readFileSync(fileOf(id), 'utf8')) : undefined;
+/** The task's folders. The first is the one that it came from, if it came from one. */
+export const loadRecords = (id: string): FolderRecord[] =>
+  existsSync(fileOf(id)) ? JSON.parse(readFileSync(fileOf(id), 'utf8')) : [];
 
 export function saveRecord(id: string, record: FolderRecord): void {
+  const records = new Map(loadRecords(id).map((known) => [known.dir, known])).set(record.dir, record);
   mkdirSync(dirname(fileOf(id)), { recursive: true });
-  writeFileSync(`${fileOf(id)}.new`, JSON.stringify(record), { flush: record.applied.length > 0 });
+  writeFileSync(`${fileOf(id)}.new`, JSON.stringify([...records.values()]), { flush: record.applied.length > 0 });
   renameSync(`${fileOf(id)}.new`, fileOf(id));
 }

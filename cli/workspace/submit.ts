@@ -12,8 +12,10 @@ import type { Client } from '../client.ts';
 import { dim, inert, note } from '../output/style.ts';
 import type { StatedTask } from '../task-file.ts';
 import { readHidden } from './hidden.ts';
-import { hostOf, shellVariables } from './host.ts';
+import { hostOf, shellHost } from './host.ts';
 import { saveRecord } from './record.ts';
+
+const PROTOCOLS = ['https', 'http', 'ssh', 'git', 'file'];
 
 export interface Prepared extends Disposable {
   submit(client: Client): Promise<Task>;
@@ -50,36 +52,29 @@ async function readWorkspace(
 }
 
 /** Reads all that the task needs from this machine. That takes no gateway, so a mistake is reported before one starts. */
-export async function prepare({ document, task, dir, origin }: StatedTask): Promise<Prepared> {
+export async function prepare({ document, task, dir, origin, file }: StatedTask): Promise<Prepared> {
   using held = new DisposableStack();
   const stated = typeof task.workspace === 'string' ? {} : task.workspace;
-  let source = dir;
-  if (!dir && stated.git) {
-    // Cloned here, where the user's credentials and local repositories are.
-    source = held.use(temporaryFolder()).path;
-    const local = resolve(origin, stated.git);
-    await clone({ git: existsSync(local) ? local : stated.git, ref: stated.ref }, source, [
-      'https',
-      'http',
-      'ssh',
-      'git',
-      'file',
-    ]);
-  }
-  const hiddenPaths = task.accept.map(({ hiddenSource }) =>
-    hiddenSource && 'paths' in hiddenSource ? hiddenSource.paths : [],
-  );
+  // A repository is cloned here, where the user's credentials and local repositories are.
+  const localRepository =
+    stated.git && existsSync(resolve(origin, stated.git)) ? realpathSync(resolve(origin, stated.git)) : undefined;
+  const source = dir ?? (stated.git && held.use(temporaryFolder()).path);
+  if (!dir && stated.git && source)
+    await clone({ git: localRepository ?? stated.git, ref: stated.ref }, source, PROTOCOLS);
+
+  const folder = dir ?? localRepository;
+  const sources = task.accept.map(({ hiddenSource }) => hiddenSource);
   const hidden = await Promise.all(
-    hiddenPaths.map((paths) => Promise.all(paths.map((path) => readHidden(path, origin, dir)))),
+    sources.map((given) =>
+      Promise.all((given && 'paths' in given ? given.paths : []).map((path) => readHidden(path, origin, folder))),
+    ),
   );
-  const contents =
-    source &&
-    (await readWorkspace(
-      source,
-      task.include,
-      hidden.flat().flatMap(({ inWorkspace }) => inWorkspace ?? []),
-      Boolean(dir),
-    ));
+  // The task file may spell hidden tests out.
+  const secret = [
+    ...hidden.flat().flatMap(({ inWorkspace }) => inWorkspace ?? []),
+    ...(file && folder && sources.some(Boolean) ? [relative(folder, realpathSync(file))] : []),
+  ];
+  const contents = source && (await readWorkspace(source, task.include, secret, Boolean(dir)));
 
   const kept = held.move();
   return {
@@ -91,11 +86,10 @@ export async function prepare({ document, task, dir, origin }: StatedTask): Prom
           ? { tests: { ...(entry as { tests: object }).tests, hidden: { upload: await upload(client, parts) } } }
           : entry;
       });
-      const host =
-        dir && contents
-          ? hostOf(contents, task.setup.length > 0)
-          : { root: '/workspace', dependencies: [], env: shellVariables() };
-      const sent = { ...document, include: undefined, accept: await Promise.all(accept) };
+      const host = dir && contents ? hostOf(contents, task.setup.length > 0) : shellHost();
+      // A new file by the name of a withheld one could never be applied.
+      const protect = [...task.protect, ...(contents ? contents.withheld : [])].slice(0, 200);
+      const sent = { ...document, include: undefined, protect, accept: await Promise.all(accept) };
       const submitted = await client.submit({
         ...sent,
         workspace: contents ? { upload: await upload(client, [contents]), host } : { ...stated, host },

@@ -1,10 +1,11 @@
 import {
   chmodSync,
   chownSync,
+  copyFileSync,
   existsSync,
+  linkSync,
   lstatSync,
   mkdirSync,
-  mkdtempSync,
   readdirSync,
   renameSync,
   rmdirSync,
@@ -13,8 +14,10 @@ import {
 import { join } from 'node:path';
 import { messageOf, UserError } from '#libs/errors';
 import { createFile } from '#libs/workspace/disk';
+import { STAGE_FOLDER } from '#libs/workspace/ignored';
 import { ancestors } from '#libs/workspace/paths';
 import { type BlobReader, type Difference, type Snapshot, withContents } from '#libs/workspace/snapshot';
+import { holdSignals } from '../stack/signals.ts';
 
 /** A replaced file keeps its owner and permissions. Only whether it is executable is the task's to change. */
 function inherit(staged: string, file: string, { before, after }: Difference): void {
@@ -50,16 +53,35 @@ export async function writeAll(
     rmdirSync(folder);
     rollback.push(() => mkdirSync(folder, mode));
   };
-  let stage: string | undefined;
+  /** The path never goes missing, so a process that is killed leaves each file either old or new. */
+  const replace = (staged: string, file: string, backup: string) => {
+    try {
+      linkSync(file, backup);
+    } catch {
+      copyFileSync(file, backup);
+    }
+    renameSync(staged, file);
+    rollback.push(() => renameSync(backup, file));
+  };
+  const stage = join(dir, STAGE_FOLDER);
+  using _undisturbed = holdSignals();
   try {
-    stage = mkdtempSync(join(dir, '.chela-'));
+    // What a killed process left here is also in the task's blobs.
+    rmSync(stage, { recursive: true, force: true });
+    mkdirSync(stage, 0o700);
     const incoming = writes.flatMap(({ after }) => after ?? []);
     for await (const [{ path, kind }, content] of withContents(blobs, incoming))
       createFile(join(stage, 'new', path), kind, content);
 
     for (const [index, write] of writes.entries()) {
-      inherit(join(stage, 'new', write.path), join(dir, write.path), write);
-      if (write.before) move(join(dir, write.path), join(stage, String(index)));
+      const [staged, file, backup] = [
+        join(stage, 'new', write.path),
+        join(dir, write.path),
+        join(stage, String(index)),
+      ];
+      inherit(staged, file, write);
+      if (write.before && write.after) replace(staged, file, backup);
+      else if (write.before) move(file, backup);
     }
     const arriving = new Set(incoming.map(({ path }) => path));
     const needed = new Set(incoming.flatMap(({ path }) => ancestors(path)));
@@ -76,11 +98,11 @@ export async function writeAll(
       mkdirSync(folder);
       rollback.push(() => rmdirSync(folder));
     }
-    for (const { path } of incoming) move(join(stage, 'new', path), join(dir, path));
+    for (const { path } of writes.filter(({ before }) => !before)) move(join(stage, 'new', path), join(dir, path));
   } catch (error) {
     // If this throws, the stage stays, with the files that it holds.
     for (const step of rollback.reverse()) step();
-    if (stage) rmSync(stage, { recursive: true });
+    rmSync(stage, { recursive: true, force: true });
     throw new UserError(`Nothing was written to ${dir}: ${messageOf(error)}`);
   }
   rmSync(stage, { recursive: true });

@@ -12,7 +12,7 @@ const optionalFlag = z.boolean().nullish().transform(Boolean);
 const step = z
   .strictObject({
     id: z.union([optionalText, z.int().transform(String)]),
-    tool: z.string().min(1),
+    tool: z.string().min(1).max(100),
     description: optionalText,
     arguments: z.record(z.string(), z.json()).nullish(),
     keep_raw: optionalFlag,

@@ -23,7 +23,8 @@ const task = z.strictObject({
 
 const host = z.strictObject({
   root: z.string().refine(isAbsolute, 'expected an absolute path'),
-  dependencies: z.array(workspacePath).max(1000),
+  dependencies: z.array(z.string().min(1)).max(1000),
+  ignored: z.array(z.string()).default([]),
   env: z.record(z.string(), z.string()),
 });
 

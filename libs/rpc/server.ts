@@ -14,6 +14,7 @@ import { messageOf, UserError } from '../errors.ts';
 import { cannotListen, type Listener } from '../listener.ts';
 import type { Log } from '../log.ts';
 import { bearerOf } from '../secrets.ts';
+import { ellipsis } from '../text.ts';
 import { CHANNEL_OPTIONS, type Contract, type RequestOf, type ResultOf } from './contract.ts';
 import { STATUS_OF } from './status.ts';
 
@@ -35,6 +36,7 @@ export interface RpcServer extends AsyncDisposable {
 
 type Handler = (request: unknown, call: Call) => unknown;
 
+const MAX_DETAILS = 800;
 const DRAIN_MS = 500;
 
 /** Serves `contract` to callers that present `token`. A `UserError` reaches the caller with its meaning intact. */
@@ -64,10 +66,12 @@ export async function serveRpc<C extends Contract>(
     };
   }
 
+  /** The message travels in a header, and one that is too long would break the connection that all calls share. */
   function statusOf(error: unknown) {
-    if (error instanceof UserError) return { code: STATUS_OF[error.refusal], details: error.message };
+    if (error instanceof UserError)
+      return { code: STATUS_OF[error.refusal], details: ellipsis(error.message, MAX_DETAILS) };
     log('A call failed', error);
-    return { code: status.INTERNAL, details: messageOf(error) };
+    return { code: status.INTERNAL, details: ellipsis(messageOf(error), MAX_DETAILS) };
   }
 
   const unary =

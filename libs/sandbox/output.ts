@@ -40,3 +40,6 @@ export class BoundedOutput {
     return last;
   }
 }
+
+/** Whether an output has neither dropped bytes nor ones that were not UTF-8. */
+export const isWhole = (text: string): boolean => !/\n\[… \d+ bytes dropped …\]\n|\uFFFD/.test(text);

@@ -12,11 +12,7 @@ const FETCHER =
 /** Names what a setup produces by all that goes into it, so that an edit to the code does not install everything again. */
 export function setupKey({ setup, host }: TaskSpec, base: Snapshot): string {
   const words = setup.flatMap(({ argv }) => argv);
-  // `pip install .` copies the code, where `pip install -e .` links to it.
-  const copiesCode = setup.some(({ argv }) =>
-    /\binstall\b.*(?<! -[erc]| --editable| --requirement) \.(\/\S*|\[\S*)?( |$)/.test(argv.join(' ')),
-  );
-  const onlyFetches = !copiesCode && setup.every(({ argv }) => FETCHER.test(argv.join(' ')));
+  const onlyFetches = setup.every(({ argv }) => FETCHER.test(argv.join(' ')));
   const named = new Set(words.map((word) => word.replace(/^\.\//, '')));
   const inputs = onlyFetches ? base.entries().filter(({ path }) => MANIFEST.test(path) || named.has(path)) : base.id;
   return hashOf(

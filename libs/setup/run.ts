@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TaskSpec } from '#proto/spec';
 import type { Config } from '../config/config.ts';
@@ -9,6 +9,7 @@ import { describeLimit, rootOf, SANDBOX_HOME, type Sandbox } from '../sandbox/sa
 import { tail } from '../text.ts';
 import { Checkout } from '../workspace/checkout.ts';
 import { erase } from '../workspace/erase.ts';
+import { DEPENDENCY_FOLDERS } from '../workspace/ignored.ts';
 import { ancestors } from '../workspace/paths.ts';
 import type { BlobReader, Snapshot } from '../workspace/snapshot.ts';
 import { setupKey } from './key.ts';
@@ -67,7 +68,7 @@ async function runSetup(dir: string, { spec, base, config, sandbox, blobs, signa
   for (const { argv } of spec.setup) {
     const ownVenv = ['.venv', 'venv'].find((name) => existsSync(join(checkout.dir, name, 'pyvenv.cfg')));
     const { code, output, exceeded } = await sandbox.run({
-      argv,
+      argv: editable(argv),
       dir: checkout.dir,
       host: spec.host && { ...spec.host, dependencies: [] },
       env: Object.assign({}, env, ...Object.values(OWN_CACHES), !ownVenv && pipSettings(argv, inVirtualEnv)),
@@ -87,13 +88,31 @@ async function runSetup(dir: string, { spec, base, config, sandbox, blobs, signa
     );
   }
 
-  // Of what setup added, the outermost paths are enough to mount.
   const known = new Set(base.entries().flatMap(({ path }) => [path, ...ancestors(path)]));
   const added = (await checkout.survey()).touched
     .keys()
-    .flatMap((path) => [[...ancestors(path), path].find((outer) => !known.has(outer)) ?? []].flat());
-  writeFileSync(
-    join(dir, 'added.json'),
-    JSON.stringify([...new Set(added)].filter((path) => !/(^|\/)(__pycache__|\.git)$/.test(path))),
-  );
+    .flatMap((path) =>
+      [[...ancestors(path), path].find((outer) => !known.has(outer) && isInstalled(outer)) ?? []].flat(),
+    );
+  writeFileSync(join(dir, 'added.json'), JSON.stringify([...new Set(added)]));
+}
+
+/**
+ * Dependencies, and what packaging notes about the project. Anything else that setup made may have been built from
+ * code that the task goes on to change, and a check that used it would pass on code that it never ran.
+ */
+function isInstalled(path: string): boolean {
+  const name = posix.basename(path);
+  return [...DEPENDENCY_FOLDERS, 'vendor', '_version.py'].includes(name) || name.endsWith('.egg-info');
+}
+
+/** For the same reason the project itself is always installed as a link to the copy: `pip install .` gets `-e`. */
+function editable(argv: string[]): string[] {
+  if (!/\bpip3? install\b/.test(argv.join(' '))) return argv;
+  const isProject = (word: string, index: number) =>
+    index > argv.indexOf('install') &&
+    /^\.(\/.*|\[.*)?$/.test(word) &&
+    !/\.(whl|gz|zip)$/.test(word) &&
+    !/^(-[ecrft]|--(editable|requirement|constraint|find-links|target))$/.test(argv[index - 1] ?? '');
+  return argv.flatMap((word, index) => (isProject(word, index) ? ['-e', word] : word));
 }

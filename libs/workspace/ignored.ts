@@ -6,22 +6,31 @@ import { type BlobReader, type Snapshot, withContents } from './snapshot.ts';
 /** Installed dependencies. They are mounted, never copied. */
 export const DEPENDENCY_FOLDERS = ['node_modules', '.venv', 'venv'];
 
+/** Where `chela apply` prepares its writes, inside the user's folder. */
+export const STAGE_FOLDER = '.chela-apply';
+
 /** What tools leave behind, which stays out of snapshots even without a .gitignore. */
 export const LEFTOVERS = [
-  ...DEPENDENCY_FOLDERS.map((name) => `${name}/`),
+  ...DEPENDENCY_FOLDERS,
+  STAGE_FOLDER,
   ...['.git', '__pycache__/', '*.pyc', '*.egg-info/', '.pytest_cache/', '.mypy_cache/', '.ruff_cache/', '.hypothesis/'],
   ...['.tox/', '.coverage', '.coverage.*', '.nyc_output/', '.DS_Store'],
 ];
 
 /** Returns a test of whether the snapshot's .gitignore files, or the defaults, ignore a new file. */
-export async function ignoreRules(snapshot: Snapshot, blobs: BlobReader): Promise<(path: string) => boolean> {
+export async function ignoreRules(
+  snapshot: Snapshot,
+  blobs: BlobReader,
+  outerRules: string[] = [],
+): Promise<(path: string) => boolean> {
   const leftovers = ignore({ ignorecase: false }).add(LEFTOVERS);
-  const rules = new Map<string, ignore.Ignore>();
+  const rules = new Map([['', ignore({ ignorecase: false }).add(outerRules)]]);
   const files = snapshot
     .entries()
     .filter(({ path, kind }) => kind !== 'symlink' && posix.basename(path) === '.gitignore');
   for await (const [{ path }, content] of withContents(blobs, files)) {
-    rules.set(path.slice(0, -'.gitignore'.length), ignore({ ignorecase: false }).add(content.toString()));
+    const prefix = path.slice(0, -'.gitignore'.length);
+    rules.set(prefix, (rules.get(prefix) ?? ignore({ ignorecase: false })).add(content.toString()));
   }
   return (path) => {
     if (leftovers.ignores(path)) return true;

@@ -5,7 +5,7 @@ import type { Config } from '#libs/config/config';
 import { present, UserError } from '#libs/errors';
 import type { Client } from '#libs/rpc/client';
 import type { Handlers } from '#libs/rpc/server';
-import { activeTraceparent, newTraceparent, type Tracing } from '#libs/tracing';
+import { activeTraceparent, newTraceparent, type Tracing, validTraceparent } from '#libs/tracing';
 import { describeDifferences } from '#libs/workspace/diff';
 import { Snapshots } from '#libs/workspace/snapshot';
 import type { GatewayServiceService } from '#proto/gateway';
@@ -35,7 +35,7 @@ export function createApi(config: Config, { router, blobs, tracing }: Backends):
         span?.setAttribute('gen_ai.conversation.id', id);
         const spec = await freeze(task, config, uploads, blobs);
         return router.createTask(
-          { id, spec, traceparent: activeTraceparent() ?? newTraceparent(), waitSeconds },
+          { id, spec, traceparent: activeTraceparent() ?? validTraceparent(parent) ?? newTraceparent(), waitSeconds },
           signal,
         );
       }),

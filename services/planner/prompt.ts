@@ -55,7 +55,8 @@ function stepText({ number, step, status, result, masked }: StepRecord): string 
     .join('\n');
 }
 
-function planText({ steps, done, reply }: Turn): string {
+function planText({ steps, done, reply, giveUp }: Turn): string {
+  if (giveUp) return JSON.stringify({ give_up: giveUp });
   if (steps.length === 0) return JSON.stringify({ tool_calls: false, reply });
   const planned = steps.map(({ step }) => ({
     id: step?.id || undefined,
@@ -78,7 +79,7 @@ function exchange(turn: Turn): Message[] {
       ]);
   return [
     { role: 'assistant', content: rejected ? turn.reply || '(nothing)' : planText(turn) },
-    { role: 'user', content: feedback },
+    { role: 'user', content: feedback || 'The user has read that, and asks you to go on.' },
   ];
 }
 

@@ -8,7 +8,8 @@ import { evolve } from './core/evolve.ts';
 import { type Command, pending } from './core/pending.ts';
 import type { TaskState } from './core/state.ts';
 
-const CACHED_TASKS = 4096;
+/** A task weighs about as much as it has events. */
+const CACHED_EVENTS = 100_000;
 
 /** Events, with the states before and after them. */
 export interface Append {
@@ -33,7 +34,7 @@ export interface Ports {
 
 /** Runs the pure core against the log. Any replica may take any input: its cache is a guess that the log corrects. */
 export function createTasks(ports: Ports) {
-  const cache = new LRUCache<string, TaskState>({ max: CACHED_TASKS });
+  const cache = new LRUCache<string, TaskState>({ maxSize: CACHED_EVENTS, sizeCalculation: ({ seq }) => seq + 10 });
   const queues = new Map<string, Promise<unknown>>();
 
   /** The task as the log has it now, or from the cache if that has reached `seq`. */

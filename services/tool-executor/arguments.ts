@@ -34,6 +34,12 @@ export async function argumentsFor(tool: Tool, { step, inputs }: ExecuteRequest,
     texts.set(name, await wholeText(present(inputs[name], `the input ${name}`), blobs));
 
   const resolved = replaceReferences(step?.arguments ?? {}, (reference) => {
+    if (inputs[reference.$from]?.lossy) {
+      throw new StepError(
+        'invalid_arguments',
+        `The output of "${reference.$from}" is too long or not UTF-8, so it cannot be passed on unchanged. Have a command write the file.`,
+      );
+    }
     const [text, data] = [texts.get(String(reference.$from)), inputs[reference.$from]?.data];
     return reference.path ? pick({ text, ...data }, reference) : (data ?? text);
   });

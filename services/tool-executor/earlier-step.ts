@@ -7,10 +7,13 @@ import type { StepRecord, StepResult } from '#proto/plan';
 export const stepName = z.union([z.int(), z.string()]);
 
 export function earlierStep(steps: StepRecord[], name: string | number): { number: number; result: StepResult } {
-  const record = findStep(
-    steps.filter(({ result }) => result),
-    name,
-  );
+  // The prompt names steps by number, so a number wins over an id that looks like one.
+  const record =
+    steps.find(({ number }) => number === Number(name)) ??
+    findStep(
+      steps.filter(({ result }) => result),
+      name,
+    );
   if (!record?.result)
     throw new StepError(
       'invalid_arguments',

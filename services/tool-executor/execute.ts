@@ -60,6 +60,8 @@ export async function execute(
     if (tool.effect === 'workspace') Object.assign(result, await commit(before, files, spec));
   } catch (error) {
     if (!(error instanceof StepError)) throw error;
+    // A file as it would have been is not how it is.
+    if (result.shows) Object.assign(result, { text: '', whole: '', note: '', shows: '' });
     result.failure = { ...error.failure, message: ellipsis(error.message, 3000) };
   }
   return { ...result, durationMs: Date.now() - startedAtMs };

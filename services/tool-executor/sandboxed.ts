@@ -30,9 +30,10 @@ export function failureOf({ code, exceeded }: Exit, timeoutMs: number): Failure 
   return code === 0 ? undefined : { kind: 'tool_failed', message: `The command exited with code ${code}.` };
 }
 
-async function collect(checkout: Checkout, mounted: string[], { files, workbench }: ToolContext): Promise<void> {
+async function collect(checkout: Checkout, mounted: string[], { files, workbench, spec }: ToolContext): Promise<void> {
   const { touched, removed } = await checkout.survey();
-  const isIgnored = touched.size > 0 ? await ignoreRules(files.snapshot, workbench.blobs) : () => false;
+  const isIgnored =
+    touched.size > 0 ? await ignoreRules(files.snapshot, workbench.blobs, spec.host?.ignored) : () => false;
   const kept = [...touched].flatMap(([path, stats]) => {
     const kind = kindOf(stats);
     return kind && (files.snapshot.get(path) || !(isIgnored(path) || mounted.includes(path)))

@@ -27,6 +27,8 @@ export interface Output {
   note?: string;
   /** The file whose content `text` shows. Once that file changes, the text leaves the prompt. */
   shows?: string;
+  /** `text` differs from its source, so no reference may pass it on. */
+  lossy?: boolean;
   /** What references to this step receive in place of `text`. */
   data?: Record<string, unknown>;
   /** A command that joins the task's `setup` from now on. */

@@ -33,3 +33,9 @@ test('what would be misread is refused with its cause', () => {
   assert.throws(() => taskIn('goal: x\ngoal: y'), /unique/);
   assert.throws(() => taskIn('goal:\u00A0x\nrole: y'), /no-break spaces/);
 });
+
+test('a command line keeps its dollars and quoted lines, and is never two commands', () => {
+  const argvOf = (command) => taskIn(JSON.stringify({ goal: 'x', accept: [{ command }] })).accept[0].check.value.argv;
+  assert.deepEqual(argvOf('sh -c "test -z $X\necho ${" \\\n  $1\n'), ['sh', '-c', 'test -z $X\necho ${', '$1']);
+  assert.throws(() => argvOf('python3 ok.py\npython3 bad.py\n'), /second line needs a shell/);
+});

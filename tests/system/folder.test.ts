@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, rmSync, statSync, symlinkSync, truncateSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, rmSync, statSync, symlinkSync, truncateSync, watch } from 'node:fs';
 import { test } from 'node:test';
 import { contentsOf, folder, git, read, repository, writeFiles } from '../support/folders.ts';
 import { finish, use } from '../support/model.ts';
-import { startSystem } from '../support/system.ts';
+import { launch, startSystem } from '../support/system.ts';
 
-const { chela, model, run, stepsOf } = await startSystem({ config: { commands: ['sh'] } });
+const { chela, env, model, run, stepsOf } = await startSystem({ config: { commands: ['sh'] } });
 
 const sh = (script) => use('run_command', { argv: ['sh', '-c', script] });
 const write = (path, content) => use('write_file', { path, content });
@@ -199,4 +199,29 @@ test('a file past the limit is refused by name, before anything is read', async 
   const { code, stderr } = await chela('run', 'goal', '--dir', dir);
   assert.equal(code, 2);
   assert.match(stderr, /huge\.bin has 51,200 MB.*64 MB.*\.gitignore/);
+});
+
+test("a package of a larger repository has that repository's dependencies and ignore rules", async () => {
+  const root = repository({ '.gitignore': 'dist/\nnode_modules\n', 'pkg/package.json': '{}' });
+  writeFiles(root, { 'node_modules/hoisted': 'up ', 'pkg/dist/a': 'old' });
+  symlinkSync(folder({ linked: 'aside' }), `${root}/pkg/node_modules`);
+  const task = await runPlan(
+    `${root}/pkg`,
+    [sh('cat ../node_modules/hoisted node_modules/linked; mkdir dist; touch dist/a kept')],
+    '--apply',
+  );
+  assert.partialDeepStrictEqual((await stepsOf(task))[0].result, { text: 'up aside', changed: ['kept'] });
+});
+
+test('an apply that is killed halfway leaves every file in place, and can be undone', async () => {
+  const dir = folder(Object.fromEntries(Array.from({ length: 1500 }, (_, n) => [`${n}`, 'old'])));
+  const before = contentsOf(dir);
+  const { id } = await runPlan(dir, [sh('for f in *; do echo new > $f; done')]);
+  const applying = launch(['apply', id], env);
+  const watcher = watch(dir, (_, name) => name in before && applying.child.kill('SIGKILL'));
+  await applying.ended;
+  watcher.close();
+  assert.ok(Object.keys(before).every((path) => ['old', 'new\n'].includes(read(dir, path))));
+  assert.equal((await chela('undo', id)).code, 0);
+  assert.deepEqual(contentsOf(dir), before);
 });

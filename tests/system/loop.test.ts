@@ -204,3 +204,24 @@ test('hidden tests decide the task, and reach neither the copy nor the model', a
   assert.partialDeepStrictEqual(task, { verified: true, rounds: 2 });
   assert.doesNotMatch(calls.at(-1).prompt, /7000|test_unseen|test_secret/);
 });
+
+test('hidden tests that the task file spells out stay out of the copy too', async () => {
+  const { goal, calls } = model.script(look(use('search', { pattern: '4242' })), finish(edit('a - b', 'a + b')));
+  const hidden = {
+    files: { 'test_more.py': 'from calc import add\n\n\ndef test_more():\n    assert add(4242, 1) == 4243\n' },
+  };
+  const dir = folder({
+    ...BUGGY,
+    'task.json': JSON.stringify({ goal, accept: [{ tests: { runner: 'pytest', hidden } }] }),
+  });
+  assert.equal((await chela('run', `${dir}/task.json`)).code, 0);
+  assert.match(calls[1].last, /No match/);
+});
+
+test('a task that gave up can be asked to go on, but not told more than a prompt can hold', async () => {
+  const { goal, calls } = model.script({ give_up: 'no idea' }, say('found it'));
+  const { id } = await submit({ goal });
+  assert.match((await chela('tell', id, '退款'.repeat(20_000))).stderr, /too long/);
+  assert.equal((await chela('retry', id)).stdout, 'found it\n');
+  assert.match(calls[1].prompt, /no idea[\s\S]*go on/);
+});

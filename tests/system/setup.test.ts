@@ -83,3 +83,19 @@ test("a rejection's reason reaches the model, and a package is never an option o
   assert.match(calls[1].last, /invalid_arguments/);
   assert.match(calls[2].last, /Use the standard library/);
 });
+
+test('what setup built from the code cannot stand in for the code', async () => {
+  const workspace = folder({
+    'src.js': '',
+    'package.json': '{"scripts": {"prepare": "mkdir dist && cp src.js dist/"}}',
+  });
+  const plan = { steps: [use('write_file', { path: 'src.js', content: 'not JavaScript' })] };
+  const { task } = await run({
+    goal: 'break it',
+    workspace,
+    setup: ['npm install'],
+    accept: [{ command: 'node dist/src.js' }],
+    plan,
+  });
+  assert.equal(task.failure.kind, 'verification_failed');
+});

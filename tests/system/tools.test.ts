@@ -156,3 +156,46 @@ test('a plan larger than a NATS message runs', async () => {
   });
   assert.equal((await stepsOf(task))[1].result.text, `${3 << 20}\n`);
 });
+
+test('parentheses are plain characters in a pattern, and a protected wildcard holds at any depth', async () => {
+  const paths = ['app/(auth)/page.tsx', 'sub/x.lock', 'app/auth/page.tsx'];
+  const steps = await results(
+    paths.map((path) => use('write_file', { path, content: '' })),
+    { protect: ['app/(auth)/**', '*.lock'] },
+  );
+  assert.deepEqual(steps.changed, ['app/auth/page.tsx']);
+});
+
+test('a glob that never finishes fails its step and nothing else', async () => {
+  const [{ failure }] = await results([use('list_files', { glob: `${'*a'.repeat(14)}*b` })], {
+    workspace: { files: { ['a'.repeat(80)]: '' } },
+  });
+  assert.match(failure.message, /takes too long/);
+});
+
+test("a step's number wins over an id that looks like one", async () => {
+  const write = (content) => use('write_file', { path: 'f', content }, { id: '1' });
+  assert.match((await results([write('good'), write('bad'), use('restore', { step: 1 })])).patch, /^\+good$/m);
+});
+
+test('text that is not UTF-8 is found, but neither it nor a cut output is passed on', async () => {
+  const copy = (id) => use('write_file', { path: 'copy', content: { $from: id } });
+  const steps = await results([
+    [
+      sh('printf "caf\\351 needle\\n" > latin; printf "needle\\0" > binary'),
+      use('search', { pattern: 'needle' }),
+      use('read_file', { path: 'latin' }, { id: 'latin' }),
+      copy('latin'),
+    ],
+    [sh('seq 200000', { id: 'long' }), copy('long')],
+  ]);
+  assert.equal(steps[1].text, 'latin:1:caf\uFFFD needle');
+  for (const { failure } of [steps[3], steps[5]]) assert.match(failure.message, /cannot be passed on unchanged/);
+});
+
+test('a refused edit does not show the file as if it had been made', async () => {
+  const [refused] = await results([use('edit_file', { path: 'a.txt', old: 'alpha', new: 'gamma' })], {
+    scope: ['src'],
+  });
+  assert.deepEqual([refused.failure.kind, refused.text], ['permission_denied', '']);
+});

@@ -9,6 +9,7 @@ import { approve, reject } from './approvals.ts';
 import { type Balance, requirePrices } from './budget.ts';
 import { end } from './endings.ts';
 import { evolve } from './evolve.ts';
+import { requireRoomFor } from './model-calls.ts';
 import { next } from './next.ts';
 import { queueOf } from './pending.ts';
 import { planProblem, screen } from './screen.ts';
@@ -60,6 +61,7 @@ function meaningOf(state: TaskState | undefined, input: Input): Decision[] {
     case 'result':
       return accept(state, input);
     case 'tell':
+      requireRoomFor(input.text, state, input.models?.primary);
       return [...ofTask({ $case: 'told', value: { text: input.text } }), ...resume(state, input.models)];
     case 'retry':
       if (state.ended?.state === 'succeeded')

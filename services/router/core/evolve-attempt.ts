@@ -17,7 +17,7 @@ import {
 const FRESH_CALLING = { fallback: false, tokenRatio: 1 };
 
 export function newAttempt(index: number, spec: TaskSpec, roundBegan: Moment): Attempt {
-  const empty = { turns: [], rounds: 0, steps: 0, before: { turns: 0, rounds: 0 }, open: [], unheard: [], givenUp: '' };
+  const empty = { turns: [], rounds: 0, steps: 0, before: { turns: 0, rounds: 0 }, open: [], unheard: [] };
   const attempt = { ...empty, index, snapshot: spec.start || spec.base, roundBegan, calling: FRESH_CALLING };
   return spec.plan ? withPlan(attempt, spec.plan) : attempt;
 }
@@ -107,9 +107,8 @@ function withPlan(attempt: Attempt, { steps, done, reply, giveUp }: Plan, usage?
     }),
   );
   return {
-    ...withTurn(attempt, { steps: records, done, reply, usage }),
+    ...withTurn(attempt, { steps: records, done, reply, giveUp, usage }),
     steps: attempt.steps + steps.length,
-    givenUp: giveUp,
   };
 }
 
@@ -150,7 +149,7 @@ export function abandoned(attempt: Attempt): Attempt {
 
 export function resumedAttempt(ended: Attempt, spec: TaskSpec, roundBegan: Moment): Attempt {
   const before = { turns: ended.turns.length, rounds: ended.rounds };
-  const attempt = { ...ended, before, roundBegan, calling: FRESH_CALLING, givenUp: '', failure: undefined };
+  const attempt = { ...ended, before, roundBegan, calling: FRESH_CALLING, failure: undefined };
   if (!spec.plan || !followsSavedPlan(spec, attempt)) return attempt;
   const left =
     attempt.turns.at(-1)?.steps.flatMap(({ step, status }) => (step && status !== 'succeeded' ? step : [])) ?? [];

@@ -1,9 +1,12 @@
+import { UserError } from '#libs/errors';
 import { plural } from '#libs/text';
+import { estimateTokens } from '#libs/tokens';
+import type { PlanRequested } from '#proto/events';
 import type { ModelProfile } from '#proto/models';
-import { type Balance, reserve } from './budget.ts';
-import { fitPrompt, maxPromptTokens } from './context/fit.ts';
+import { type Balance, type Reservation, reserve } from './budget.ts';
+import { fitPrompt, maxPromptTokens, type Prompt } from './context/fit.ts';
 import { taskTextTokens } from './context/weights.ts';
-import { fail, withShortfall } from './endings.ts';
+import { fail, leadingAttempt, withShortfall } from './endings.ts';
 import { hear } from './evolve-attempt.ts';
 import { type Attempt, deadlineOf, type Fact, type TaskState } from './state.ts';
 
@@ -70,18 +73,46 @@ export function askModel(state: TaskState, before: Attempt, nowMs: number, balan
     return canFallBack(state, before) ? fallBack() : [fail('context_overflow', message)];
   }
 
+  const request = requestFor(state, attempt, model, balances, prompt);
+  if (request === 'wait') return [];
+  return [
+    'exceeded' in request
+      ? fail('budget_exceeded', withShortfall(attempt, request.exceeded))
+      : { $case: 'planRequested', value: request },
+  ];
+}
+
+/** Reserves the call, for a smaller prompt if the budget cannot pay for this one. */
+function requestFor(
+  state: TaskState,
+  attempt: Attempt,
+  model: ModelProfile,
+  balances: Balance[],
+  prompt: Prompt,
+  affordableTokens?: number,
+): PlanRequested | Exclude<Reservation, { reserved: unknown }> {
   const { tokenRatio, fallback, overflowedAt } = attempt.calling;
   const inputTokens = Math.ceil(prompt.tokens * tokenRatio);
   // Providers count the answer against the window too. After an overflow, the window is evidently not what it was said to be.
   const space = overflowedAt ? overflowedAt / 2 : Math.max(model.windowTokens - inputTokens, model.windowTokens * 0.2);
   const outputTokens = Math.floor(Math.min(model.maxOutputTokens, space, prompt.summarize ? SUMMARY_TOKENS : Infinity));
   const reservation = reserve(state, balances, model, inputTokens, outputTokens);
-  if (reservation === 'wait') return [];
-  if ('exceeded' in reservation) return [fail('budget_exceeded', withShortfall(attempt, reservation.exceeded))];
-  return [
-    {
-      $case: 'planRequested',
-      value: { ...reservation, promptTokens: prompt.tokens, summarize: prompt.summarize, fallback },
-    },
-  ];
+  if (reservation === 'wait') return reservation;
+  if ('reserved' in reservation)
+    return { ...reservation, promptTokens: prompt.tokens, summarize: prompt.summarize, fallback, affordableTokens };
+  const fewerTokens = Math.floor(prompt.tokens * 0.75);
+  const smaller = fitPrompt(state, attempt, model, fewerTokens);
+  return smaller ? requestFor(state, attempt, model, balances, smaller, fewerTokens) : reservation;
+}
+
+/** What a person says stays in every prompt, so it is refused if it would leave no room for the work. */
+export function requireRoomFor(text: string, state: TaskState, model: ModelProfile | undefined): void {
+  const { turns, unheard } = leadingAttempt(state);
+  const said = estimateTokens([...turns.map(({ told }) => told), ...unheard, text].join(''));
+  if (model && said > (maxPromptTokens(model) - taskTextTokens(state)) / 2) {
+    throw new UserError(
+      `That is too long to stay in every prompt of ${model.name}. Say it in fewer words, or put it in a file for a new task.`,
+      'too_large',
+    );
+  }
 }

@@ -57,8 +57,8 @@ export function next(state: TaskState, nowMs: number, balances: Balance[]): Deci
 /** The life of an attempt: plan, steps and verdict, round after round. */
 function advance(state: TaskState, attempt: Attempt, nowMs: number, balances: Balance[]): Fact[] {
   if (state.baseline?.outcome === 'could_not_run') return [couldNotRun(state.baseline)];
-  if (attempt.givenUp) return [fail('gave_up', attempt.givenUp)];
   const turn = currentTurn(attempt);
+  if (turn?.giveUp) return [fail('gave_up', turn.giveUp)];
   if (turn && !turn.steps.every(isSettled)) return advanceSteps(state, attempt, turn);
   const conclusion =
     turn && attempt.unheard.length === 0 && (conclude(state, attempt, turn) ?? breakLoop(state, attempt));
@@ -70,7 +70,7 @@ const isComplete = (turn: Turn) => turn.done && turn.steps.every(({ status }) =>
 /** The only way to succeed. With checks, it takes a passing verdict on the very snapshot that is handed over. */
 function isFulfilled({ spec }: TaskState, attempt: Attempt): boolean {
   const turn = currentTurn(attempt);
-  if (!turn || !isComplete(turn) || attempt.givenUp || attempt.unheard.length > 0) return false;
+  if (!turn || !isComplete(turn) || turn.giveUp || attempt.unheard.length > 0) return false;
   if (spec.accept.length === 0 && spec.deliverables.length === 0) return true;
   return turn.verdict?.outcome === 'passed' && turn.verdict.snapshot === attempt.snapshot;
 }

@@ -76,13 +76,20 @@ export function rulesOf({ spec }: TaskState, attempt: Attempt): TaskSpec {
   return { ...spec, setup, plan: undefined, goal: '', role: '', constraints: [], outline: '', excerpts: [] };
 }
 
-function planRequest(state: TaskState, attempt: Attempt, { reserved, fallback }: OpenCall): PlanRequest {
+function planRequest(
+  state: TaskState,
+  attempt: Attempt,
+  { reserved, fallback, affordableTokens }: OpenCall,
+): PlanRequest {
   const {
     outline,
     excerpts,
     tokens: _,
     ...history
-  } = present(fitPrompt(state, attempt, present(modelOf(state, attempt), 'a model')), 'a prompt that fits');
+  } = present(
+    fitPrompt(state, attempt, present(modelOf(state, attempt), 'a model'), affordableTokens),
+    'a prompt that fits',
+  );
   const spec = { ...state.spec, outline, excerpts, plan: undefined, host: undefined };
   return { ...history, spec, toolSets: state.toolSets, reserved, fallback, attempt: attempt.index };
 }

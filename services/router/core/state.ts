@@ -59,8 +59,6 @@ export interface Attempt {
   calling: Calling;
   /** The model's own account of the first `turns` turns. */
   summary?: { text: string; turns: number };
-  /** The model's reason, if it has just given up. */
-  givenUp: string;
   /** Set once the attempt is out of the running. */
   failure?: Failure | undefined;
 }

@@ -8,7 +8,7 @@ import type { Report, Task } from '#proto/task';
 import { waitingStep } from './approvals.ts';
 import { bestVerdict, leadingAttempt } from './endings.ts';
 import { rulesOf } from './pending.ts';
-import { allSteps, type Fact, statusOf, type TaskState } from './state.ts';
+import { allSteps, type Fact, statusOf, type TaskState, turnsOfRun } from './state.ts';
 
 export function taskOf(state: TaskState): Task {
   const { ended, spec } = state;
@@ -17,7 +17,7 @@ export function taskOf(state: TaskState): Task {
     id: state.id,
     state: statusOf(state),
     verified: ended?.state === 'succeeded' && spec.accept.length > 0,
-    reply: attempt.turns.findLast(({ reply, rejected }) => reply && !rejected)?.reply ?? '',
+    reply: turnsOfRun(attempt).findLast(({ reply, rejected }) => reply && !rejected)?.reply ?? '',
     traceId: traceIdOf(state.traceparent),
     usage: state.usage,
     failure: ended?.failure,

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { StepError } from '#libs/errors';
 import { isBinary } from '#libs/text';
@@ -13,6 +14,10 @@ export const readFile = defineTool({
     const entry = await files.file(path);
     const content = await files.content(entry);
     if (isBinary(content)) throw new StepError('tool_failed', `${path} is not UTF-8 text (${content.length} bytes).`);
-    return { ...pageOf(new TextDecoder().decode(content), start || 1, lines), shows: entry.path };
+    return {
+      ...pageOf(new TextDecoder().decode(content), start || 1, lines),
+      shows: entry.path,
+      lossy: !isUtf8(content),
+    };
   },
 });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { StepError } from '#libs/errors';
+import { isWhole } from '#libs/sandbox/output';
 import { failureOf, runSandboxed } from '../sandboxed.ts';
 import { defineTool } from '../tool.ts';
 
@@ -30,6 +31,6 @@ export const runCommand = defineTool({
       );
     }
     const exit = await runSandboxed({ argv }, context);
-    return { text: exit.output, failure: failureOf(exit, context.timeoutMs) };
+    return { text: exit.output, lossy: !isWhole(exit.output), failure: failureOf(exit, context.timeoutMs) };
   },
 });

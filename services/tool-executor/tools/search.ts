@@ -8,6 +8,9 @@ import { defineTool } from '../tool.ts';
 
 const MAX_SHOWN = 100;
 
+/** The first grep passes over binary files. By itself the second would also pass over lines that are not UTF-8. */
+const SEARCH = 'LC_ALL=C xargs -0ra /search/paths grep -lIZ "" | xargs -0r grep -aHnP -f /search/pattern';
+
 export const search = defineTool({
   name: 'search',
   description: 'Find the lines that match a regular expression.',
@@ -22,8 +25,8 @@ export const search = defineTool({
       writeFile(`${scratch.dir}/paths`, paths.map((path) => `./${path}\0`).join('')),
       writeFile(`${scratch.dir}/pattern`, pattern.replaceAll('\n', '\\n')),
     ]);
-    // The model's pattern may never finish, so it runs where it can be stopped. xargs reports "no match" as 123.
-    const argv = ['xargs', '-0ra', '/search/paths', 'grep', '-HnIP', '-f', '/search/pattern'];
+    // The model's pattern may never finish, so it runs where it can be stopped.
+    const argv = ['sh', '-c', SEARCH];
     const mounts = [{ from: scratch.dir, to: '/search' }];
     const exit = await workbench.checkouts.use(files.snapshot, ({ dir }) =>
       workbench.sandbox.run({ argv, dir, mounts, host: undefined, timeoutMs, signal }),

@@ -40,10 +40,15 @@ const GENTLE_CUTS = [16_000, 10_000, 6000, 4000];
 const HARD_CUTS = [2500, 1500, 800, 300, 100];
 
 /** The fullest prompt that fits the model, or nothing if none does. */
-export function fitPrompt(state: TaskState, attempt: Attempt, model: ModelProfile): Prompt | undefined {
+export function fitPrompt(
+  state: TaskState,
+  attempt: Attempt,
+  model: ModelProfile,
+  affordableTokens = Infinity,
+): Prompt | undefined {
   const { tokenRatio, overflowedAt = Infinity } = attempt.calling;
   const fixed = taskTextTokens(state);
-  const limit = Math.min(maxPromptTokens(model) / Math.min(tokenRatio, 2), overflowedAt * SHRINK);
+  const limit = Math.min(maxPromptTokens(model) / Math.min(tokenRatio, 2), overflowedAt * SHRINK, affordableTokens);
   const count = attempt.turns.length;
 
   function first(of: Attempt, details: Iterable<Detail>, maxTokens: number): Prompt | undefined {
@@ -64,10 +69,13 @@ export function fitPrompt(state: TaskState, attempt: Attempt, model: ModelProfil
     return holdsKept ? first(past, cutting(count - 1, [...GENTLE_CUTS, ...HARD_CUTS], true), limit) : undefined;
   }
 
-  return (
+  const useful =
     first(attempt, masking(count), Math.min(fixed + COMFORTABLE_TOKENS, fixed + (limit - fixed) * 0.6)) ??
     first(attempt, [...masking(count)].slice(-1), limit) ??
-    first(attempt, cutting(count, GENTLE_CUTS), limit) ??
+    first(attempt, cutting(count, GENTLE_CUTS), limit);
+  // The last of a budget is not worth spending on a prompt that shows next to nothing.
+  if (useful || affordableTokens < Infinity) return useful;
+  return (
     summary() ??
     first(attempt, cutting(count, [...GENTLE_CUTS, ...HARD_CUTS], true), limit) ??
     // Any prompt that is smaller than the one that overflowed is worth a try.

@@ -67,7 +67,11 @@ export function historyOf({ spec, baseline }: TaskState, attempt: Attempt, detai
   const summarized = attempt.summary?.turns ?? 0;
   const dropBefore = Math.max(detail.dropBefore, summarized);
   const latestVerdict = attempt.turns.findLast(({ verdict }) => verdict)?.verdict ?? baseline;
-  const stale = staleSteps(attempt.turns.slice(Math.min(maskBefore, attempt.turns.length - 1)));
+  const stale = staleSteps(
+    attempt.turns.filter(
+      ({ steps }, index) => index >= dropBefore || steps.some(({ step, result }) => step?.keepRaw || result?.snapshot),
+    ),
+  );
 
   function showVerdict(verdict: Verdict | undefined): Verdict | undefined {
     if (!verdict || verdict !== latestVerdict) return verdict && maskVerdict(verdict);
@@ -75,7 +79,8 @@ export function historyOf({ spec, baseline }: TaskState, attempt: Attempt, detai
   }
   const isKept = ({ step }: StepRecord, index: number) => Boolean(step?.keepRaw) && index >= summarized;
   function showStep(record: StepRecord, index: number): StepRecord {
-    if (isKept(record, index)) return characters && detail.cutKept ? cutStep(record, characters) : record;
+    if (isKept(record, index) && !stale.has(record))
+      return characters && detail.cutKept ? cutStep(record, characters) : record;
     if (index < Math.max(maskBefore, summarized)) return maskStep(record);
     const current = stale.has(record) ? withoutOutput(record) : record;
     return characters ? cutStep(current, characters) : current;

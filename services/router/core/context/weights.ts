@@ -47,9 +47,10 @@ const verdictTokens = memoized(({ checks }: Verdict) =>
 );
 
 const turnTokens = memoized(
-  ({ steps, reply, told, nudge, rejected, verdict }: Turn) =>
-    weigh(rejected ? 60 : 30, [
+  ({ steps, reply, giveUp, told, nudge, rejected, verdict }: Turn) =>
+    weigh(rejected || giveUp ? 60 : 30, [
       steps.length > 0 ? '' : JSON.stringify(reply),
+      JSON.stringify(giveUp),
       told,
       nudge,
       rejected && JSON.stringify(rejected.message),
