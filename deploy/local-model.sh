@@ -4,7 +4,7 @@ set -euo pipefail
 usage="Usage: deploy/local-model.sh COMMAND...
 
 Serves a local model with llama.cpp for as long as COMMAND runs. COMMAND gets
-OPENAI_BASE_URL, OPENAI_API_KEY, CHELA_MODEL and CHELA_MODEL_WINDOW.
+OPENAI_BASE_URL, OPENAI_API_KEY, CHELA_PROVIDER, CHELA_MODEL and CHELA_MODEL_WINDOW.
 
   MODEL               a GGUF file, or a Hugging Face repository (owner/name) that
                       holds a Q4_K_M GGUF or a SmolLM-family checkpoint

@@ -1,4 +1,4 @@
-const BATCH_BYTES = 4 << 20;
+const BATCH_BYTES = 2 << 20;
 
 /** Splits `items` into runs of a few megabytes. A heavier item gets a run of its own. */
 export function* batches<T>(items: Iterable<T>, sizeOf: (item: T) => number): Generator<T[]> {

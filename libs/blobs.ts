@@ -7,6 +7,7 @@ import { present } from './errors.ts';
 import { blobOf } from './hash.ts';
 import { type Client, connectRpc } from './rpc/client.ts';
 
+const KNOWN_SIZES = 50_000;
 const CACHE_BYTES = 16 << 20;
 
 export const MEMORY_CONTRACT: MemoryServiceService = {
@@ -17,7 +18,9 @@ export const MEMORY_CONTRACT: MemoryServiceService = {
 
 /** The memory service's blobs. They never change, so small ones are cached. */
 export class BlobStore implements Disposable {
-  readonly memory: Client<MemoryServiceService>;
+  readonly #memory: Client<MemoryServiceService>;
+  /** Spares the memory service a look at every file of a repository that is submitted again. */
+  readonly #sizes = new LRUCache<string, number>({ maxSize: KNOWN_SIZES, sizeCalculation: () => 1 });
   readonly #cache = new LRUCache<string, Buffer>({
     maxSize: CACHE_BYTES,
     maxEntrySize: 1 << 20,
@@ -25,7 +28,7 @@ export class BlobStore implements Disposable {
   });
 
   constructor(address: string, token: string) {
-    this.memory = connectRpc(MEMORY_CONTRACT, 'memory service', address, token);
+    this.#memory = connectRpc(MEMORY_CONTRACT, 'memory service', address, token);
   }
 
   async get(blobHash: string): Promise<Buffer> {
@@ -41,7 +44,7 @@ export class BlobStore implements Disposable {
       return !cached;
     });
     if (wanted.length === 0) return found;
-    for (const blob of (await this.memory.getBlobs({ hashes: wanted })).blobs) {
+    for (const blob of (await this.#memory.getBlobs({ hashes: wanted })).blobs) {
       // A copy, so that the cache does not hold on to the whole response.
       const content = Buffer.from(blob.content);
       found.set(blob.hash, content);
@@ -50,9 +53,25 @@ export class BlobStore implements Disposable {
     return found;
   }
 
+  /** Returns the size of each of these blobs that is stored. */
+  async measure(hashes: string[]): Promise<Map<string, number>> {
+    const sizes = new Map<string, number>();
+    const unknown = hashes.filter((hash) => {
+      const size = this.#sizes.get(hash);
+      if (size !== undefined) sizes.set(hash, size);
+      return size === undefined;
+    });
+    const measured = unknown.length > 0 ? (await this.#memory.measureBlobs({ hashes: unknown })).sizes : {};
+    for (const [hash, size] of Object.entries(measured)) {
+      sizes.set(hash, size);
+      this.#sizes.set(hash, size);
+    }
+    return sizes;
+  }
+
   async missing(hashes: string[]): Promise<string[]> {
-    const { sizes } = await this.memory.measureBlobs({ hashes });
-    return hashes.filter((blobHash) => sizes[blobHash] === undefined);
+    const sizes = await this.measure(hashes);
+    return hashes.filter((hash) => !sizes.has(hash));
   }
 
   async put(content: Uint8Array | string): Promise<string> {
@@ -62,11 +81,17 @@ export class BlobStore implements Disposable {
   }
 
   async putMany(blobs: Iterable<Blob>): Promise<void> {
-    const runs = batches(blobs, (blob) => blob.content.length);
-    await inParallel(runs, 2, (batch) => this.memory.putBlobs({ blobs: batch }));
+    await inParallel(
+      batches(blobs, (blob) => blob.content.length),
+      2,
+      async (batch) => {
+        await this.#memory.putBlobs({ blobs: batch });
+        for (const { hash, content } of batch) this.#sizes.set(hash, content.length);
+      },
+    );
   }
 
   [Symbol.dispose](): void {
-    this.memory[Symbol.dispose]();
+    this.#memory[Symbol.dispose]();
   }
 }

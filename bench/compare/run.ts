@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { loadConfig } from '#libs/config/config';
 import { present } from '#libs/errors';
-import { readFolder, sendFolder } from '#libs/folder/read';
+import { selectFolder } from '#libs/folder/select';
+import { sendFolder } from '#libs/folder/send';
 import { temporaryFolder } from '#libs/folder/temporary';
 import { startService } from '#libs/service';
 import { addUsage, NO_USAGE, tokensOf } from '#libs/usage';
@@ -35,12 +36,11 @@ await using client = connectModel(present(config.models.primary, 'a model'));
 const total = { tasks: 0, solved: 0, usage: NO_USAGE };
 for (const file of globSync('*/task.yaml', { cwd: dir }).sort()) {
   const { document, dir: folder = '' } = stateTask(join(dir, file), {});
-  const contents = await readFolder(folder);
-  await sendFolder(contents, workbench.blobs);
+  const entries = await sendFolder(await selectFolder(folder), workbench.blobs);
   const stored = uploads(workbench.blobs);
   const { include: _, ...task } = document;
   const spec = await freeze(
-    { ...task, workspace: { upload: (await stored.fromEntries(contents.entries)).id } },
+    { ...task, workspace: { upload: (await stored.fromEntries(entries)).id } },
     config,
     stored,
     workbench.blobs,

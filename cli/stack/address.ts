@@ -25,7 +25,7 @@ function withdrawAddress(home: string): void {
 export function publishAddress(home: string, { url, grpc, token, onDemand }: GatewayAddress): Disposable {
   writeFileSync(`${fileOf(home)}.new`, `${JSON.stringify({ url, token, grpc, onDemand }, null, 2)}\n`, { mode: 0o600 });
   renameSync(`${fileOf(home)}.new`, fileOf(home));
-  return { [Symbol.dispose]: () => withdrawAddress(home) };
+  return { [Symbol.dispose]: () => readAddress(home)?.url === url && withdrawAddress(home) };
 }
 
 export function readAddress(home: string): GatewayAddress | undefined {

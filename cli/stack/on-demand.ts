@@ -12,7 +12,7 @@ import { type GatewayAddress, isStackRunning, readAddress } from './address.ts';
 const usersLockOf = (home: string) => join(home, 'users.lock');
 
 const POLL_MS = 20;
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 30_000;
 
 /** What a stack that was started on demand tells the command that started it. */
 export type StartReport = { error?: string };
@@ -66,7 +66,7 @@ export async function leaseStack(home: string): Promise<Lease> {
     if (!isStackRunning(home)) await launch(home);
     address = readAddress(home);
     if (Date.now() > giveUpAtMs)
-      throw new UserError(`The stack in ${home} is still not ready. Its logs are in ${join(home, 'logs')}.`);
+      throw new UserError(`A stack runs for ${home}, but has written no gateway.json there. Stop it and try again.`);
     if (!address) await sleep(POLL_MS);
   }
   const { onDemand } = address;

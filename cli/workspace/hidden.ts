@@ -1,8 +1,7 @@
 import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, relative, resolve } from 'node:path';
 import { UserError } from '#libs/errors';
-import { type FolderContents, readFolder } from '#libs/folder/read';
-import { entryOf, readContent } from '#libs/workspace/disk';
+import { type FolderContents, selectFolder } from '#libs/folder/select';
 import { isInside } from '#libs/workspace/paths';
 
 /** Hidden tests from one path, and where in the workspace they are laid. */
@@ -18,9 +17,8 @@ export async function readHidden(path: string, origin: string, workspace: string
   if (!stats) throw new UserError(`The hidden tests ${resolve(origin, path)} do not exist. Check "hidden".`);
   const real = realpathSync(resolve(origin, path));
   const dir = stats.isDirectory() ? real : dirname(real);
-  const contents = stats.isDirectory()
-    ? await readFolder(dir)
-    : { dir, withheld: [], entries: [entryOf(basename(real), 'file', readContent(real, 'file'))] };
+  const file = { path: basename(real), kind: 'file', size: stats.size, stats } as const;
+  const contents = stats.isDirectory() ? await selectFolder(dir) : { dir, withheld: [], files: [file] };
   if (!workspace || !isInside(real, workspace)) return { ...contents, prefix: '', inWorkspace: undefined };
   return {
     ...contents,

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join, posix, relative } from 'node:path';
-import type { FolderContents } from '#libs/folder/read';
+import type { FolderContents } from '#libs/folder/select';
 import { TOOLCHAIN_VARIABLES } from '#libs/sandbox/toolchain';
 import { DEPENDENCY_FOLDERS } from '#libs/workspace/ignored';
 import { ancestors } from '#libs/workspace/paths';
@@ -36,16 +36,16 @@ function outerIgnoreRules(outer: string[]): string[] {
 }
 
 /** What a sandbox needs from this machine to behave like the user's shell in that folder. A `setup` brings its own dependencies. */
-export function hostOf({ dir, entries }: FolderContents, hasSetup: boolean): Host {
+export function hostOf({ dir, files }: FolderContents, hasSetup: boolean): Host {
   const outer = outerFolders(dir);
   const host = { ...shellHost(), root: dir, ignored: outerIgnoreRules(outer) };
   if (hasSetup) return host;
 
-  const projects = new Set(['.', ...entries.flatMap(({ path }) => (MANIFEST.test(path) ? posix.dirname(path) : []))]);
+  const projects = new Set(['.', ...files.flatMap(({ path }) => (MANIFEST.test(path) ? posix.dirname(path) : []))]);
   // A package of a larger repository may have its dependencies installed further up.
   const dependencies = [...projects, ...outer.map((folder) => relative(dir, folder))]
     .flatMap((project) => DEPENDENCY_FOLDERS.map((name) => posix.join(project, name)))
-    .filter((path) => existsSync(join(dir, path)) && !entries.some((entry) => entry.path.startsWith(`${path}/`)))
+    .filter((path) => existsSync(join(dir, path)) && !files.some((file) => file.path.startsWith(`${path}/`)))
     .slice(0, 1000);
 
   const { env } = host;

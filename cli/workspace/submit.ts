@@ -2,7 +2,8 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { homeOf } from '#libs/config/home';
 import { clone } from '#libs/folder/clone';
-import { type FolderContents, readFolder, sendFolder } from '#libs/folder/read';
+import { type FolderContents, selectFolder } from '#libs/folder/select';
+import { sendFolder } from '#libs/folder/send';
 import { temporaryFolder } from '#libs/folder/temporary';
 import { hashOf } from '#libs/hash';
 import { someOf } from '#libs/text';
@@ -21,24 +22,22 @@ export interface Prepared extends Disposable {
   submit(client: Client): Promise<Task>;
 }
 
-async function upload(client: Client, parts: (FolderContents & { prefix?: string })[]): Promise<string> {
-  for (const part of parts) await sendFolder(part, client.blobs);
-  return client.createUpload(
-    parts.flatMap(({ prefix = '', entries }) => entries.map((entry) => ({ ...entry, path: prefix + entry.path }))),
+async function upload(
+  client: Client,
+  parts: (FolderContents & { prefix?: string })[],
+  cacheFile?: string,
+): Promise<string> {
+  const sent = parts.map(async ({ prefix = '', ...part }) =>
+    (await sendFolder(part, client.blobs, cacheFile)).map((entry) => ({ ...entry, path: prefix + entry.path })),
   );
+  return client.createUpload((await Promise.all(sent)).flat());
 }
 
-async function readWorkspace(
-  dir: string,
-  include: string[],
-  hidden: string[],
-  isLasting: boolean,
-): Promise<FolderContents> {
+async function selectWorkspace(dir: string, include: string[], hidden: string[]): Promise<FolderContents> {
   // Chela's own data may lie inside the folder too.
   const absent = [...hidden, relative(dir, realpathSync(homeOf()))].filter(Boolean);
-  const contents = await readFolder(dir, {
+  const contents = await selectFolder(dir, {
     include,
-    cacheFile: isLasting ? join(homeOf(), 'cache', 'folders', `${hashOf(dir)}.json`) : undefined,
     leaveOut: (path) => absent.some((outer) => isInside(`${path}/`, outer)),
   });
   if (contents.withheld.length > 0) {
@@ -51,7 +50,7 @@ async function readWorkspace(
   return contents;
 }
 
-/** Reads all that the task needs from this machine. That takes no gateway, so a mistake is reported before one starts. */
+/** Finds all that the task needs from this machine. That takes no gateway, so a mistake is reported before one starts. */
 export async function prepare({ document, task, dir, origin, file }: StatedTask): Promise<Prepared> {
   using held = new DisposableStack();
   const stated = typeof task.workspace === 'string' ? {} : task.workspace;
@@ -74,7 +73,8 @@ export async function prepare({ document, task, dir, origin, file }: StatedTask)
     ...hidden.flat().flatMap(({ inWorkspace }) => inWorkspace ?? []),
     ...(file && folder && sources.some(Boolean) ? [relative(folder, realpathSync(file))] : []),
   ];
-  const contents = source && (await readWorkspace(source, task.include, secret, Boolean(dir)));
+  const contents = source && (await selectWorkspace(source, task.include, secret));
+  const cacheFile = dir && join(homeOf(), 'cache', 'folders', `${hashOf(dir)}.json`);
 
   const kept = held.move();
   return {
@@ -92,7 +92,7 @@ export async function prepare({ document, task, dir, origin, file }: StatedTask)
       const sent = { ...document, include: undefined, protect, accept: await Promise.all(accept) };
       const submitted = await client.submit({
         ...sent,
-        workspace: contents ? { upload: await upload(client, [contents]), host } : { ...stated, host },
+        workspace: contents ? { upload: await upload(client, [contents], cacheFile), host } : { ...stated, host },
       });
       if (dir) saveRecord(submitted.id, { dir, applied: [], createdFolders: [] });
       return submitted;

@@ -1,12 +1,15 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, type Stats, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { stampOf } from '../workspace/disk.ts';
+import type { FolderFile } from './select.ts';
 
 /** A file this new could change again within one tick of the file system's clock, and keep its stamp. */
 const SETTLED_MS = 2000;
 
 /** Fewer files are read faster than they are remembered. */
 const MIN_FILES = 100;
+
+const keyOf = ({ path, stats }: FolderFile) => `${path} ${stampOf(stats)}`;
 
 /** The hashes of a folder's files from the last time it was read, so that only those that changed are read again. */
 export function knownFiles(cacheFile: string | undefined) {
@@ -17,12 +20,17 @@ export function knownFiles(cacheFile: string | undefined) {
   const settledBeforeMs = Date.now() - SETTLED_MS;
   let isStale = false;
   return {
-    hashOf(path: string, stats: Stats, compute: () => string): string {
-      const stamp = `${path} ${stampOf(stats)}`;
-      isStale ||= !before.has(stamp);
-      const hash = before.get(stamp) ?? compute();
-      if (stats.ctimeMs < settledBeforeMs) now.set(stamp, hash);
+    /** Empty for a file that is new or has changed. */
+    get(file: FolderFile): string {
+      const key = keyOf(file);
+      const hash = before.get(key) ?? '';
+      if (hash) now.set(key, hash);
       return hash;
+    },
+    set(file: FolderFile, hash: string): void {
+      if (file.stats.ctimeMs >= settledBeforeMs) return;
+      now.set(keyOf(file), hash);
+      isStale = true;
     },
     save(): void {
       if (!cacheFile || !isStale || now.size < MIN_FILES) return;

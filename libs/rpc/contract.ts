@@ -21,5 +21,6 @@ export const MAX_MESSAGE_BYTES = 72 << 20;
 export const CHANNEL_OPTIONS = {
   'grpc.max_receive_message_length': MAX_MESSAGE_BYTES,
   'grpc-node.max_session_memory': 512,
+  'grpc-node.flow_control_window': 8 << 20,
   'grpc.enable_channelz': 0,
 };

@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, mkdirSync, readdirSync, rmdirSync, type Stats, un
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Entry } from '#proto/workspace';
 import { createFile, kindOf, stampOf } from './disk.ts';
-import { ancestors } from './paths.ts';
+import { foldersOf } from './paths.ts';
 import { type BlobReader, type Snapshot, sameContent, withContents } from './snapshot.ts';
 
 export interface Survey {
@@ -28,6 +28,13 @@ export class Checkout {
     mkdirSync(dir, { recursive: true });
   }
 
+  /** Whether most of what it holds could stay for `snapshot`, judged by a sample. */
+  resembles(snapshot: Snapshot): boolean {
+    const stride = Math.ceil(this.#written.size / 32);
+    const sample = [...this.#written.values()].filter((_, index) => index % stride === 0);
+    return sample.filter(({ entry }) => sameContent(entry, snapshot.get(entry.path))).length * 2 >= sample.length;
+  }
+
   /** Makes the folder hold `snapshot` and nothing else. */
   async reset(snapshot: Snapshot): Promise<void> {
     const { touched, removed, folders } = await this.survey();
@@ -37,8 +44,8 @@ export class Checkout {
       unlinkSync(`${this.dir}/${path}`);
       this.#written.delete(path);
     }
-    const entries = snapshot.entries();
-    const needed = new Set(entries.flatMap(({ path }) => ancestors(path)));
+    const entries = snapshot.files();
+    const needed = foldersOf(entries);
     for (const folder of folders) if (!needed.has(folder)) rmdirSync(`${this.dir}/${folder}`);
 
     const absent = entries.filter(({ path }) => !this.#written.has(path));

@@ -17,7 +17,7 @@ export class Checkouts implements AsyncDisposable {
   readonly #dir: string;
   readonly #lock: FileLock;
   readonly #blobs: BlobReader;
-  readonly #idle: { baseId: string; checkout: Checkout }[] = [];
+  readonly #idle: Checkout[] = [];
 
   /** Takes the first numbered folder under `home` that no live worker holds, and clears what a dead one left there. */
   static async open(home: string, blobs: BlobReader): Promise<Checkouts> {
@@ -43,9 +43,8 @@ export class Checkouts implements AsyncDisposable {
     try {
       return await work(checkout);
     } finally {
-      this.#idle.push({ baseId: snapshot.baseId, checkout });
-      if (this.#idle.length > MAX_IDLE)
-        await Promise.all(this.#idle.splice(0, 1).map((idle) => erase(idle.checkout.dir)));
+      this.#idle.push(checkout);
+      if (this.#idle.length > MAX_IDLE) await Promise.all(this.#idle.splice(0, 1).map((idle) => erase(idle.dir)));
     }
   }
 
@@ -56,9 +55,9 @@ export class Checkouts implements AsyncDisposable {
   }
 
   async #freshCopy(snapshot: Snapshot): Promise<Checkout> {
-    const related = this.#idle.findLastIndex(({ baseId }) => baseId === snapshot.baseId);
+    const related = this.#idle.findLastIndex((checkout) => checkout.resembles(snapshot));
     const [idle] = related === -1 && this.#idle.length < MAX_IDLE ? [] : this.#idle.splice(Math.max(related, 0), 1);
-    const checkout = idle?.checkout ?? new Checkout(mkdtempSync(join(this.#dir, 'copy-')), this.#blobs);
+    const checkout = idle ?? new Checkout(mkdtempSync(join(this.#dir, 'copy-')), this.#blobs);
     try {
       await checkout.reset(snapshot);
       return checkout;

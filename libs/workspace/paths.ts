@@ -28,6 +28,20 @@ export function ancestors(path: string): string[] {
   return folders;
 }
 
+/** Every folder that holds one of `files`, at any depth. */
+export function foldersOf(files: readonly { path: string }[]): Set<string> {
+  const folders = new Set<string>();
+  for (const { path } of files) {
+    for (
+      let slash = path.lastIndexOf('/');
+      slash > 0 && !folders.has(path.slice(0, slash));
+      slash = path.lastIndexOf('/', slash - 1)
+    )
+      folders.add(path.slice(0, slash));
+  }
+  return folders;
+}
+
 export const isInside = (path: string, folder: string): boolean => folder === '' || path.startsWith(`${folder}/`);
 
 export const byPath = (a: { path: string }, b: { path: string }): number =>

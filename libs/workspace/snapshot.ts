@@ -45,11 +45,15 @@ export class Snapshot {
     return this.#base.get(path);
   }
 
+  /** Every file and link, in no order. */
+  files(): Entry[] {
+    const kept = [...this.#base.values()].filter(({ path }) => !this.#changes.has(path));
+    return kept.concat([...this.#changes.values()].filter(({ kind }) => kind !== 'deleted'));
+  }
+
   /** Every file and link, sorted by path. */
   entries(): Entry[] {
-    if (this.#changes.size === 0) return [...this.#base.values()];
-    const kept = this.#base.values().filter(({ path }) => !this.#changes.has(path));
-    return [...kept, ...this.#changes.values().filter(({ kind }) => kind !== 'deleted')].sort(byPath);
+    return this.files().sort(byPath);
   }
 
   /** What changed since `earlier`, a snapshot of the same task; by default, since the task began. */

@@ -72,8 +72,10 @@ export function createApi(config: Config, { router, blobs, tracing }: Backends):
     },
 
     findMissingBlobs: async ({ hashes }) => ({ hashes: await blobs.missing(hashes) }),
-    putBlobs: (request) => blobs.memory.putBlobs(request),
-    getBlobs: (request) => blobs.memory.getBlobs(request),
+    putBlobs: (request) => blobs.putMany(request.blobs).then(() => ({})),
+    getBlobs: async ({ hashes }) => ({
+      blobs: [...(await blobs.getMany(hashes))].map(([hash, content]) => ({ hash, content })),
+    }),
     createUpload: async ({ entries }) => ({ id: (await uploads.fromEntries(entries)).id }),
   };
 }

@@ -2,11 +2,12 @@ import { LRUCache } from 'lru-cache';
 import type { BlobStore } from '#libs/blobs';
 import { UserError } from '#libs/errors';
 import { clone, type Origin } from '#libs/folder/clone';
-import { readFolder, sendFolder } from '#libs/folder/read';
+import { selectFolder } from '#libs/folder/select';
+import { sendFolder } from '#libs/folder/send';
 import { temporaryFolder } from '#libs/folder/temporary';
 import { blobOf } from '#libs/hash';
 import { ellipsis } from '#libs/text';
-import { ancestors, normalizePath, pathProblem, sizeProblem } from '#libs/workspace/paths';
+import { foldersOf, normalizePath, pathProblem, sizeProblem } from '#libs/workspace/paths';
 import { treeBlob } from '#libs/workspace/snapshot';
 import { type Entry, Tree } from '#proto/workspace';
 
@@ -21,10 +22,11 @@ function validate(entries: Entry[]): void {
   if (excess) throw new UserError(`The workspace is too large: ${excess}.`, 'too_large');
   const paths = new Set(entries.map(({ path }) => path));
   if (paths.size < entries.length) throw new UserError('The workspace names one path twice.');
+  const folders = foldersOf(entries);
   for (const { path, kind, size } of entries) {
     const problem =
       pathProblem(path) ||
-      (ancestors(path).some((folder) => paths.has(folder)) && 'is below a file or link') ||
+      (folders.has(path) && 'is a file or link, and has files below it') ||
       (!['file', 'executable', 'symlink'].includes(kind) && 'must be of the kind file, executable or symlink') ||
       (kind === 'symlink' && (size === 0 || size > 1000) && 'is a link without a usable target');
     if (problem) throw new UserError(`The workspace path ${JSON.stringify(ellipsis(path, 200))} ${problem}.`);
@@ -38,31 +40,33 @@ export type Source = { files?: Record<string, string>; upload?: string } & Parti
 
 /** The ways in which a workspace reaches the blob store. */
 export function uploads(blobs: BlobStore) {
-  const confirmed = new LRUCache<string, true>({ max: 1000 });
+  // An upload is usually submitted right after it is made.
+  const recent = new LRUCache<string, Entry[]>({ maxSize: 50_000, sizeCalculation: (entries) => entries.length + 10 });
 
-  async function confirm(id: string, entries: Entry[]): Promise<void> {
-    if (confirmed.has(id)) return;
+  async function confirm(entries: Entry[]): Promise<void> {
     validate(entries);
-    const { sizes } = await blobs.memory.measureBlobs({ hashes: entries.map(({ hash }) => hash) });
-    const absent = entries.find(({ hash, size }) => sizes[hash] !== size);
+    const sizes = await blobs.measure(entries.map(({ hash }) => hash));
+    const absent = entries.find(({ hash, size }) => sizes.get(hash) !== size);
     if (absent) throw new UserError(`No blob with the hash and size given for ${absent.path} has been uploaded.`);
-    confirmed.set(id, true);
   }
 
   async function fromEntries(entries: Entry[]): Promise<StoredTree> {
     const tree = treeBlob('', entries);
-    await confirm(tree.hash, entries);
+    await confirm(entries);
     await blobs.putMany([tree]);
+    recent.set(tree.hash, entries);
     return { id: tree.hash, entries };
   }
 
   async function fromUpload(id: string): Promise<StoredTree> {
+    const known = recent.get(id);
+    if (known) return { id, entries: known };
     const entries = await blobs
       .get(id)
       .then(entriesOf, (error) => (error?.refusal === 'not_found' ? undefined : Promise.reject(error)));
     if (!entries) throw new UserError(`There is no upload with the id ${id}. Create one with POST /v1/uploads.`);
     // Anyone can store a blob that looks like a tree.
-    await confirm(id, entries);
+    await confirm(entries);
     return { id, entries };
   }
 
@@ -83,9 +87,7 @@ export function uploads(blobs: BlobStore) {
   async function fromGit(origin: Origin): Promise<StoredTree> {
     using folder = temporaryFolder();
     await clone(origin, folder.path, REMOTE_PROTOCOLS);
-    const contents = await readFolder(folder.path);
-    await sendFolder(contents, blobs);
-    return await fromEntries(contents.entries);
+    return await fromEntries(await sendFolder(await selectFolder(folder.path), blobs));
   }
 
   const open = ({ files = {}, upload, git, ref }: Source) =>

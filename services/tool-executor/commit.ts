@@ -25,7 +25,7 @@ export async function commit(before: Snapshot, files: Draft, spec: TaskSpec): Pr
     if (objection) objections.push(objection);
   }
   if (objections.length > 0) throw new StepError('permission_denied', `Nothing was changed. ${someOf(objections, 3)}`);
-  const excess = sizeProblem(after.entries());
+  const excess = sizeProblem(after.files());
   if (excess) throw new StepError('tool_failed', `Nothing was changed. The workspace would be too large: ${excess}.`);
 
   await files.save();

@@ -4,7 +4,7 @@ import { batches } from '#libs/batches';
 import type { BlobStore } from '#libs/blobs';
 import { StepError } from '#libs/errors';
 import { entryOf } from '#libs/workspace/disk';
-import { ancestors, isInside, pathProblem } from '#libs/workspace/paths';
+import { ancestors, foldersOf, isInside, pathProblem } from '#libs/workspace/paths';
 import { deletion, type Snapshot } from '#libs/workspace/snapshot';
 import type { Blob, Entry, Entry_Kind } from '#proto/workspace';
 
@@ -100,7 +100,7 @@ export class Draft {
   change(entries: Entry[]): void {
     const { snapshot, tree } = this.#snapshot.with(entries);
     const added = entries.filter(({ path, kind }) => kind !== 'deleted' && !this.#snapshot.get(path));
-    const folders = new Set(added.length > 0 ? snapshot.entries().flatMap(({ path }) => ancestors(path)) : []);
+    const folders = added.length > 0 ? foldersOf(snapshot.files()) : new Set();
     for (const { path } of added) {
       const file = ancestors(path).find((folder) => snapshot.get(folder));
       const problem =

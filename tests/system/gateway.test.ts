@@ -76,7 +76,7 @@ test('bad requests are refused with their cause', async () => {
     [{ goal: 'x', workspace: '/etc' }, 400, /never a path on the server/],
     [{ goal: 'x', workspace: { git: repository({ a: '' }) } }, 400, /transport 'file' not allowed/],
     [{ goal: 'x', workspace: { files: { '../x': '' } } }, 400, /not a relative path/],
-    [{ goal: 'x', workspace: { files: { a: '', 'a/b': '' } } }, 400, /below a file/],
+    [{ goal: 'x', workspace: { files: { a: '', 'a/b': '' } } }, 400, /has files below it/],
     [{ goal: 'x', workspace: { upload: '0'.repeat(64) } }, 400, /no upload/],
     [{ goal: 'x', plan: { steps: [use('writ_file')] } }, 400, /Did you mean "write_file"/],
     [{ goal: 'x', plan: { steps: [use('write_file', { nested })] } }, 400, /nested/],
@@ -112,10 +112,10 @@ test('an upload is checked, also when it was stored as a plain blob', async () =
   ];
   const tree = treeBlob('', entries);
   await client.putBlobs({ blobs: [content, tree] });
-  await assert.rejects(client.createUpload({ entries }), /below a file or link/);
+  await assert.rejects(client.createUpload({ entries }), /has files below it/);
   assert.match(
     (await http('POST', '/v1/tasks', { goal: 'x', workspace: { upload: tree.hash } })).body.error.message,
-    /below a file or link/,
+    /has files below it/,
   );
   await assert.rejects(client.putBlobs({ blobs: [{ hash: tree.hash, content: content.content }] }), /another hash/);
 });

@@ -1,0 +1,43 @@
+import type { Blob, Entry } from '#proto/workspace';
+import { batches, inParallel } from '../batches.ts';
+import { blobOf } from '../hash.ts';
+import { readContent } from '../workspace/disk.ts';
+import { knownFiles } from './known-files.ts';
+import { type FolderContents, reading } from './select.ts';
+
+export interface BlobSink {
+  missing(hashes: string[]): Promise<string[]>;
+  putMany(blobs: Blob[]): Promise<unknown>;
+}
+
+/**
+ * Sends the files that `sink` does not have yet, and returns the folder's entries. Each file is read once at most, a few
+ * megabytes at a time. `cacheFile` remembers hashes, so that next time a file that has not changed is not read at all.
+ */
+export async function sendFolder({ dir, files }: FolderContents, sink: BlobSink, cacheFile?: string): Promise<Entry[]> {
+  const known = knownFiles(cacheFile);
+  const entries = files.map((file) => ({
+    file,
+    entry: { path: file.path, kind: file.kind, size: file.size, hash: known.get(file) },
+  }));
+  const remembered = entries.flatMap(({ entry }) => entry.hash || []);
+  const lost = new Set(remembered.length > 0 ? await sink.missing(remembered) : []);
+
+  const unread = entries.filter(({ entry }) => !entry.hash || lost.has(entry.hash));
+  await inParallel(
+    batches(unread, ({ entry }) => entry.size),
+    4,
+    async (batch) => {
+      const blobs = batch.map(({ file, entry }) => {
+        const blob = blobOf(reading(`${dir}/${file.path}`, () => readContent(`${dir}/${file.path}`, file.kind)));
+        Object.assign(entry, { hash: blob.hash, size: blob.content.length });
+        known.set(file, blob.hash);
+        return blob;
+      });
+      const missing = new Set(await sink.missing(blobs.map(({ hash }) => hash)));
+      if (missing.size > 0) await sink.putMany(blobs.filter(({ hash }) => missing.delete(hash)));
+    },
+  );
+  known.save();
+  return entries.map(({ entry }) => entry);
+}
