@@ -7,7 +7,7 @@ PROTOS := $(shell find proto -type f)
 .PHONY: setup demo demo-local test lint bench bench-repository system
 
 setup: system
-	@$(MAKE) dist/chela.js
+	@$(MAKE) --silent dist/chela.js
 
 demo: setup
 	@deploy/demo.sh
@@ -24,6 +24,7 @@ lint: setup
 	env biome ci --error-on-warnings .
 	env tsc
 	env buf lint proto
+	env buf breaking proto --against proto/released.binpb
 	env buf format --diff --exit-code proto
 
 bench: setup
