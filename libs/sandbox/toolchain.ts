@@ -32,18 +32,7 @@ const RUNNERS = ['python3', 'pytest', 'node', 'go', 'cargo', 'mvn'];
 /** A folder with one of these is an installation and nothing else: a virtual or conda environment, Go, a JDK, Homebrew. */
 const INSTALLATION_MARKS = ['pyvenv.cfg', 'conda-meta', 'pkg/tool', 'lib/modules', 'Cellar'];
 /** Any other prefix, such as ~/.pyenv or ~/.local, may hold secrets beside programs. Only these parts are mounted. */
-const PROGRAM_PARTS = [
-  'bin',
-  'shims',
-  'lib',
-  'lib64',
-  'libexec',
-  'include',
-  'versions',
-  'version',
-  'plugins',
-  'pyenv.d',
-];
+const PROGRAM_PARTS = ['bin', 'shims', 'lib', 'lib64', 'libexec', 'include', 'versions', 'version', 'plugins'];
 
 export interface Toolchain {
   /** Host paths to mount, read-only, where they are. */

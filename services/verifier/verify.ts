@@ -68,7 +68,8 @@ export async function verify(
     if (spec.deliverables.length > 0) checks.push(checkDeliverables(context));
   } catch (error) {
     if (!(error instanceof StepError) || error.failure.kind !== 'setup_failed') throw error;
-    checks.push(resultOf({ name: 'sandbox', outcome: 'could_not_run', summary: error.message }));
+    const [summary, ...printed] = error.message.split('\n');
+    checks.push(resultOf({ name: 'setup', outcome: 'could_not_run', summary, output: printed.join('\n') }));
   }
   return {
     outcome: outcomeOf(checks),
