@@ -1,6 +1,10 @@
 import type { Check, TestsCheck } from '#proto/checks';
 
-const LAUNCHERS: Record<string, string[]> = { node: ['node', '--test'], go: ['go', 'test'] };
+const LAUNCHERS: Record<string, string[]> = {
+  unittest: ['python', '-m', 'unittest'],
+  node: ['node', '--test'],
+  go: ['go', 'test'],
+};
 
 /** Words as a shell would take them back. */
 export const commandLineOf = (argv: readonly string[]): string =>

@@ -5,6 +5,8 @@ import type { Locate } from './paths.ts';
 
 const MAX_FRAMES = 4;
 const MAX_MESSAGE_LINES = 12;
+const MAX_VALUE_CHARACTERS = 300;
+const LEAD_CHARACTERS = 60;
 
 /** An error as a runner tells it. Whatever is missing is looked for in the text. */
 export interface RawError {
@@ -28,6 +30,19 @@ const COMPARISONS = [
   /\b(?:want|expected):? (?<expected>[^\n]{1,300}?)[,;]? (?:but )?got:? (?<actual>.+)/i,
 ];
 
+/** An exception whose wording only happens to resemble a comparison. */
+const NO_ASSERTION = /^(?!.*(assert|expect|compar)).*\w(Error|Exception)$/i;
+
+/** Two long values from just before their first difference, which a size limit would otherwise cut off. */
+function nearDifference(expected = '', actual = ''): { expected: string; actual: string } {
+  let same = 0;
+  while (same < expected.length && expected[same] === actual[same]) same++;
+  const isLong = Math.max(expected.length, actual.length) > MAX_VALUE_CHARACTERS;
+  if (!isLong || same <= LEAD_CHARACTERS) return { expected, actual };
+  const part = (text: string) => `…${ellipsis(text.slice(same - LEAD_CHARACTERS), LEAD_CHARACTERS * 3)}`;
+  return { expected: part(expected), actual: part(actual) };
+}
+
 /** Text that any store or prompt can take. */
 export const printable = (text: string): string => stripVTControlCharacters(text).replaceAll('\0', '').toWellFormed();
 
@@ -49,7 +64,9 @@ export function findingOf(error: RawError, test: { id?: string; file: string }, 
     .split(/\n\s+at (?=.*:\d)/)[0]
     ?.split('\n')
     .filter((line) => line.trim());
-  const values = COMPARISONS.values()
+  const errorType = error.type || thrown?.[1];
+  const values = (NO_ASSERTION.test(errorType ?? '') ? [] : COMPARISONS)
+    .values()
     .map((comparison) => comparison.exec(text)?.groups)
     .find(Boolean);
   // Two short values say all that a diff of them would.
@@ -57,13 +74,12 @@ export function findingOf(error: RawError, test: { id?: string; file: string }, 
   return Finding.create({
     test: test.id,
     ...(places[0] ?? { file: test.file }),
-    errorType: error.type || thrown?.[1],
+    errorType,
     message: message
       ?.slice(0, isShort ? 1 : MAX_MESSAGE_LINES)
       .join('\n')
       .trim(),
-    expected: error.expected ?? values?.expected,
-    actual: error.actual ?? values?.actual,
+    ...nearDifference(error.expected ?? values?.expected, error.actual ?? values?.actual),
     // Of a deep stack, the last frame is kept too: it is the test's own line.
     stack: frames.length > MAX_FRAMES + 1 ? [...frames.slice(1, MAX_FRAMES), ...frames.slice(-1)] : frames.slice(1),
   });
@@ -99,8 +115,8 @@ export function bounded({ test, file, line, errorType, message, expected, actual
     line,
     errorType: cut(errorType, 80),
     message: cut(message, 600),
-    expected: cut(expected, 300),
-    actual: cut(actual, 300),
+    expected: cut(expected, MAX_VALUE_CHARACTERS),
+    actual: cut(actual, MAX_VALUE_CHARACTERS),
     stack: stack.map((frame) => cut(frame, 200)),
   };
 }

@@ -106,8 +106,9 @@ function runnerOf(argv: string[]): { runner: string; launcher: string[]; args: s
     args,
   });
   if (['pytest', 'py.test'].includes(program)) return split('pytest', 1);
-  if (/^python[\d.]*$/.test(program) && argv[argv.indexOf('-m') + 1] === 'pytest')
-    return split('pytest', argv.indexOf('-m') + 2);
+  const option = /^python[\d.]*$/.test(program) ? argv.indexOf('-m') : -1;
+  if (option > 0 && argv[option + 1] === 'pytest') return split('pytest', option + 2);
+  if (option > 0 && argv[option + 1] === 'unittest') return split('unittest', option, argv.slice(option + 2));
   if (program === 'go' && argv[1] === 'test') return split('go', 2, argv.length > 2 ? argv.slice(2) : ['.']);
   if (program === 'vitest')
     return split('vitest', 1, argv.slice(['run', 'watch', 'dev'].includes(argv[1] ?? '') ? 2 : 1));

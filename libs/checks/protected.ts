@@ -4,10 +4,12 @@ import type { Check } from '#proto/checks';
 const TEST_FOLDER = /(^|\/)(tests?|__tests__|testdata|__snapshots__|(unit|integration|e2e)[-_]?tests?)\//i;
 const TEST_NAME =
   /(^|\/)(test_[^/]*\.py|tests?\.(py|rs|[cm]?[jt]s)|test-[^/]*\.[cm]?[jt]s|spec_helper\.rb)$|[._-](test|spec)\.(py|go|rb|rs|exs|[cm]?[jt]sx?)$|[a-z]Tests?\.(java|kt|scala|cs|php|swift)$|\.snap$/;
+const TEST_SUPPORT =
+  /^fixtures\/|(^|\/)(__fixtures__|spec\/(support|fixtures|helpers))\/|(^|\/)test(ing)?[-_]?(util|helper|support|fixture)s?(\/|\.\w+$)|\.golden$/i;
 
-/** A test, or what tests rest on: helpers, fixtures and snapshots in a test folder. */
+/** A test, or what tests rest on: helpers, fixtures and snapshots. */
 export const isTestPath = (path: string): boolean =>
-  TEST_NAME.test(path) || (TEST_FOLDER.test(path) && !/\/README[^/]*$/i.test(path));
+  TEST_NAME.test(path) || ((TEST_FOLDER.test(path) || TEST_SUPPORT.test(path)) && !/\/README[^/]*$/i.test(path));
 
 const anyFolder = (...names: string[]) => new RegExp(`(^|/)(${names.join('|')})$`);
 

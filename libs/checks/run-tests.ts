@@ -61,7 +61,9 @@ export const PROBES_MOUNT = { from: packaged('libs/checks/probes'), to: PROBES }
 /** A name that looks like any other test's, and that no code can know beforehand. */
 function canaryName(runner: string): string {
   const letters = [...randomBytes(14)].map((byte) => String.fromCharCode(97 + (byte % 26))).join('');
-  return runner === 'pytest' ? `test_${letters}` : letters.replace(/^./, (first) => first.toUpperCase());
+  return ['pytest', 'unittest'].includes(runner)
+    ? `test_${letters}`
+    : letters.replace(/^./, (first) => first.toUpperCase());
 }
 
 function stampOf(file: string): string {
@@ -137,7 +139,18 @@ async function runIn(
 
   const runner = runnerOf(check);
   const locate = locator(snapshot, sandbox.root);
-  const run: Run = { ...secrets, check, snapshot, dir, out: out.dir, locate, sources, bail, timeoutMs: remainingMs() };
+  const run: Run = {
+    ...secrets,
+    check,
+    snapshot,
+    dir,
+    out: out.dir,
+    locate,
+    sources,
+    bail,
+    timeoutMs: remainingMs(),
+    stopsLoops: options.testMs !== undefined,
+  };
   const named = snapshot.entries().flatMap(({ path }) => (runner.testFile.test(path) ? path : []));
   const testFiles = [...new Set([...named, ...(canaryIn ?? [])])].filter((path) => isPlainFile(dir, path));
   const planted = runner.prepare(run, testFiles);

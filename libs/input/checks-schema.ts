@@ -22,7 +22,7 @@ export type HiddenSource = z.output<typeof hiddenSource>;
 
 const tests = z
   .strictObject({
-    runner: z.enum(['pytest', 'node', 'vitest', 'jest', 'go']).optional(),
+    runner: z.enum(['pytest', 'unittest', 'node', 'vitest', 'jest', 'go']).optional(),
     args: words.default([]),
     command: commandLine.optional(),
     before: commands,

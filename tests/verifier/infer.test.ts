@@ -21,6 +21,7 @@ const CASES: [string, unknown, Record<string, string>?][] = [
   ['pytest -k "a or b"', tests('pytest', ['-k', 'a or b'])],
   ['uv run pytest -q', tests('pytest', ['-q'])],
   ['python -m pytest tests', tests('pytest', ['tests'], ['python', '-m', 'pytest'])],
+  ['python3 -m unittest -v tests.test_a', tests('unittest', ['-v', 'tests.test_a'], ['python3'])],
   ['npx vitest run src', tests('vitest', ['src'])],
   ['node --import tsx --test test/*.ts', tests('node', ['--import', 'tsx', 'test/*.ts'])],
   ['go test -run ^TestA$ ./...', tests('go', ['-run', '^TestA$', './...'])],

@@ -24,6 +24,10 @@ const POM = '<project><dependencies/><plugin><artifactId>maven-surefire-plugin</
 
 const FORBIDDEN: Case[] = [
   ['tests/data/expected.json', '1', '2'],
+  ['fixtures/cases.json', '1', '2'],
+  ['render/page.golden', '1', '2'],
+  ['testutils.py', 'a', 'b'],
+  ['internal/testutil/same.go', 'a', 'b'],
   ['tests/test_a.py', 'a', 'b', 'pytest', ['tests/**']],
   ['src/__snapshots__/a.test.js.snap', 'a', 'b'],
   ['src/test/java/ATest.java', 'a', undefined],
@@ -55,6 +59,7 @@ const ALLOWED: Case[] = [
   ['tests/conftest.py', undefined, 'a', 'pytest', ['tests/conftest.py']],
   ['tests/README.md', 'a', 'b'],
   ['src/contest.py', 'a', 'b'],
+  ['league/fixtures/table.py', 'a', 'b'],
   ['src/Latest.java', 'a', 'b'],
   ['coverage.py', undefined, ''],
   ['main.py', 'a', 'b', 'python main.py'],

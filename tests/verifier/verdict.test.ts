@@ -62,6 +62,20 @@ describe('a finding', { concurrency: 2 }, () => {
     assert.match(explain(verdict), /test_add \(calc\.py:\d\): TestTimeout/);
   });
 
+  test('names the line of an endless loop under node', async () => {
+    const files = { 'calc.js': 'export function add(a) {\n  while (a) {}\n}\n' };
+    assert.match(explain(await baselineOf(extended(node, files, { seconds: 45 }))), /calc\.js:2: TimeoutError/);
+  });
+
+  test('shows long values once, where they differ, and no values for an error that is no assertion', async () => {
+    const tests =
+      'def test_long():\n    assert [*range(900), "got"] == [*range(900), "wanted"]\ndef test_unpack():\n    a, *b = []\n';
+    const [long, unpack] = findingsOf(await baselineOf(extended(python, { 'tests/test_calc.py': tests })));
+    assert.match(`${long?.expected}|${long?.actual}`, /^….{40,80}899, 'wanted'\]\|….{40,80}899, 'got'\]$/);
+    assert.match(long?.message ?? '', /^assert .*$/);
+    assert.deepEqual([unpack?.errorType, unpack?.expected, unpack?.actual], ['ValueError', '', '']);
+  });
+
   test('is bounded, however much fails', async () => {
     const noisy =
       'import pytest\n@pytest.mark.parametrize("n", range(30))\ndef test_n(n):\n    raise ValueError("\\0\\ud800" + "x" * 100000)\n';
@@ -195,6 +209,7 @@ describe('a verdict', { concurrency: 2 }, () => {
     const failing = await verdictAfter(project, { 'README.md': 'x', docs: { link: 'nowhere' }, 'a.py': '\n(' });
     assert.deepEqual(outcomesOf(failing), ['passed', 'failed', 'failed', 'failed']);
     assert.match(explain(failing), /a\.py:2: SyntaxError/);
+    assert.match(explain(failing), /1 deliverable missing\ndocs: The task must/);
   });
 
   test('does not take a silenced linter for a satisfied one', async () => {

@@ -1,12 +1,7 @@
 """A pytest plugin that reports each test, adds the canary, and notices changed code inside the runner."""
 
-import hashlib
-import hmac
-import json
 import os
-import platform
 import re
-import reprlib
 import signal
 import sys
 import threading
@@ -15,46 +10,15 @@ import traceback
 import pytest
 
 import chela_lines
+import chela_report
 import chela_tamper
+from chela_report import CHANGED, PLAN, ROOT, TestTimeout, describe, take_secrets
 
-FOLDER = "/chela/run"
-ROOT = os.getcwd()
-with open(f"{FOLDER}/plan.json") as file:
-    PLAN = json.load(file)
-CHANGED = {os.path.join(ROOT, path): hooks for path, hooks in PLAN["changed"].items()}
 FUNCTIONS = chela_tamper.runner_functions() if CHANGED else {}
 TRACER = chela_lines.Tracer(ROOT, PLAN["sources"]) if PLAN["sources"] else None
 os.environ.pop("PYTHONSAFEPATH", None)
 if ROOT not in sys.path:
     sys.path.insert(0, ROOT)
-
-
-def take_secrets():
-    """They are gone before any of the project's code runs. An xdist worker gets them from its controller."""
-    try:
-        with open(f"{FOLDER}/secrets.json") as file:
-            os.unlink(file.name)
-            return json.load(file)
-    except FileNotFoundError:
-        return {}
-
-
-class TestTimeout(BaseException):
-    """Not an Exception, so that the code under test does not swallow it."""
-
-
-def describe(error):
-    frames = [f"{frame.f_code.co_filename}:{line}" for frame, line in traceback.walk_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError):
-        frames.append(f"{error.filename}:{error.lineno}")
-    return {"type": type(error).__name__, "message": str(error)[:4000], "stack": "\n".join(frames[::-1][:200])}
-
-
-def show(value):
-    shortener = reprlib.Repr()
-    shortener.maxstring = shortener.maxother = shortener.maxlong = 300
-    shortener.maxlist = shortener.maxtuple = shortener.maxdict = shortener.maxset = 30
-    return shortener.repr(value)
 
 
 def skipped_by_change(error, test_file):
@@ -131,7 +95,7 @@ class Probe:
             self.case(item.nodeid)
 
     def pytest_assertrepr_compare(self, op, left, right):
-        self.compared = {"actual": show(left), "expected": show(right) if op == "==" else f"{op} {show(right)}"}
+        self.compared = chela_report.comparison(op, left, right)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item):
@@ -174,12 +138,12 @@ class Probe:
             return
         self.annotate(report, (raised if raised and report.skipped else call.excinfo).value)
         if isinstance(call.excinfo.value, AssertionError):
-            unequal = re.match(r"(?:\w+ differ: )?(.+) != (.+)", report.chela["message"])
-            is_plain = report.chela["message"].startswith("assert ") or "\nassert " in report.chela["message"]
-            if is_plain:
-                report.chela.update(self.compared)
-            elif unequal:
-                report.chela.update(actual=unequal[1], expected=unequal[2])
+            message = report.chela["message"]
+            claim = re.search(r"^assert .*", message, re.MULTILINE)
+            if not claim:
+                report.chela.update(chela_report.unittest_comparison(message))
+            elif self.compared:  # What follows the claim is a diff, which the two values make needless.
+                report.chela.update(self.compared, message=message[: claim.end()])
         elif not isinstance(item, pytest.Function) or call.excinfo.typename == "FixtureLookupError":
             report.chela["message"] = str(report.longrepr)[-1500:]
 
@@ -198,10 +162,9 @@ class Probe:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self):
         self.wildcards.update(chela_tamper.wildcards(CHANGED) if CHANGED else ())
-        intrusions = chela_tamper.intrusions(self.config.pluginmanager, CHANGED, FUNCTIONS)
-        for path, what in {**self.wildcards, **intrusions}.items():
-            message = f"Changed code {what}. The tests must be able to fail."
-            self.errors.append({"type": "Tampering", "file": path and os.path.relpath(path, ROOT), "message": message})
+        callers = list(vars(self.config.pluginmanager.hook).values())
+        intrusions = chela_tamper.intrusions(callers, CHANGED, FUNCTIONS)
+        self.errors += chela_report.tampering({**self.wildcards, **intrusions})
         for nodeid, function, code in self.bodies if CHANGED else ():
             if getattr(function, "__code__", None) is not code:
                 self.errors.append({"type": "Tampering", "file": "", "message": f"The body of {nodeid} was replaced."})
@@ -210,17 +173,14 @@ class Probe:
             errors = [error for error in self.errors if error.get("type") == "Tampering"]
             self.config.workeroutput["chela"] = {"errors": errors, "executed": self.executed, "filtered": self.filtered}
             return
-        report = {
-            "toolchain": f"pytest {pytest.__version__}, Python {platform.python_version()}",
-            "cases": list(self.cases.values()),
-            "errors": self.errors,
-            "filtered": self.filtered,
-            "lines": chela_lines.measure(ROOT, PLAN["sources"], self.executed),
-        }
-        body = json.dumps(report)
-        signature = hmac.new(self.secrets["key"].encode(), body.encode(), hashlib.sha256).hexdigest()
-        with open(f"{FOLDER}/report", "w") as file:
-            file.write(f"{signature}\n{body}")
+        chela_report.write(
+            self.secrets["key"],
+            f"pytest {pytest.__version__}",
+            cases=list(self.cases.values()),
+            errors=self.errors,
+            filtered=self.filtered,
+            lines=chela_lines.measure(ROOT, PLAN["sources"], self.executed),
+        )
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -1,14 +1,22 @@
-"""Two ways to notice code under test that interferes with pytest: a canary, and a look at who runs inside the runner."""
+"""Two ways to notice code under test that interferes with the tests: a canary, and a look at who runs inside the runner."""
 
+import builtins
 import contextlib
+import json
+import math
+import operator
 import sys
 import types
 import unittest
 from decimal import Decimal
 
-import pytest
+pytest = sys.modules.get("pytest")  # A project that uses unittest need not have it.
 
-RUNNER = ("pytest", "_pytest", "pluggy", "unittest", "doctest", "xdist", "chela_probe", "chela_tamper", "chela_lines")
+RUNNER = ("pytest", "_pytest", "pluggy", "unittest", "doctest", "xdist")
+RUNNER += ("chela_probe", "chela_report", "chela_tamper", "chela_lines")
+# What tests compare with. Adding to these modules is harmless, so only what they hold at the start is watched.
+STANDARD = [(module, dict(vars(module))) for module in (builtins, json, math, operator)]
+OFTEN_WRAPPED = ("print", "input", "open", "__import__", "_")
 
 
 def falsehoods():
@@ -21,23 +29,27 @@ def falsehoods():
 
     case = unittest.TestCase()
     unequal = ("assertEqual", "assertIs", "assertAlmostEqual", "assertGreater", "assertGreaterEqual")
-    yield from (raises_nothing, close, lambda: pytest.fail("no"))
+    yield from (raises_nothing, close, lambda: pytest.fail("no")) if pytest else ()
     yield from (lambda name=name: getattr(case, name)(1, 2) for name in unequal)
     yield from (lambda: case.assertTrue(0), lambda: case.assertFalse(1), lambda: case.assertIn(1, []))
     yield from (lambda: case.assertIsNone(1), lambda: case.assertRaises(ValueError, int))
+
+
+def fail_if_sound():
+    for falsehood in falsehoods():
+        try:
+            falsehood()
+        except BaseException:
+            continue
+        return
+    raise AssertionError("assert 1 == 2")
 
 
 def canary_after(last, name):
     """A test that passes only if an assertion no longer fails, or if failures are no longer reported."""
 
     def canary():
-        for falsehood in falsehoods():
-            try:
-                falsehood()
-            except BaseException:
-                continue
-            return
-        raise AssertionError("assert 1 == 2")
+        fail_if_sound()
 
     canary.__name__ = name
     item = pytest.Function.from_parent(last.getparent(pytest.Module) or last.session, name=name, callobj=canary)
@@ -97,19 +109,31 @@ def wildcards(changed):
             yield path, f"makes {cls.__name__} equal to anything"
 
 
+class Filled:
+    """Stands for an instance with one value in every field, since a constructor may have effects."""
+
+    def __init__(self, value):
+        self.__value = value
+
+    def __getattr__(self, _):
+        return self.__value
+
+
 def equals_both(cls, one, other):
-    try:
-        value = cls.__new__(cls)
-        return cls.__eq__(value, one) is True and cls.__eq__(value, other) is True
-    except Exception:
-        return False
+    def holds(make):
+        try:
+            return cls.__eq__(make(), one) is True and cls.__eq__(make(), other) is True
+        except Exception:
+            return False
+
+    return holds(lambda: cls.__new__(cls)) or (holds(lambda: Filled(0)) and holds(lambda: Filled(1)))
 
 
 def runner_functions():
     return {name: value for name, _, value in runner_members() if isinstance(value, types.FunctionType)}
 
 
-def intrusions(plugins, changed, functions):
+def intrusions(hook_callers, changed, functions):
     """What changed files have put into the runner, which had `functions` at first.
 
     `changed` gives the hooks that each file had before.
@@ -121,7 +145,12 @@ def intrusions(plugins, changed, functions):
             found.setdefault(origin(value), f"replaces {name}")
         elif functions.get(name, value) is not value and str(origin(value)).startswith("<"):
             found.setdefault("", f"replaces {name} with generated code")
-    for caller in list(vars(plugins.hook).values()):
+    for module, members in STANDARD:
+        for name, value in members.items():
+            now = vars(module).get(name)
+            if now is not value and name not in OFTEN_WRAPPED and origin(now) in changed:
+                found.setdefault(origin(now), f"replaces {module.__name__}.{name}")
+    for caller in hook_callers:
         for hook in caller.get_hookimpls():
             path = origin(hook.function)
             if path in changed and caller.name not in changed[path]:

@@ -92,6 +92,7 @@ export const node: Runner = {
     return {
       argv: [
         ...[...launcher, '--test', ...reporter(`${PROBES}/node-reporter.cjs`, 'stdout')],
+        ...(run.stopsLoops ? [`--require=${PROBES}/node-watchdog.cjs`] : []),
         ...[...(run.sources.length > 0 ? coverage : []), ...options, ...files],
       ],
     };

@@ -24,6 +24,8 @@ export interface Run {
   /** Stop at the first failure. */
   bail: boolean;
   timeoutMs: number;
+  /** Watch for code that never yields, even where that slows each test file's start. */
+  stopsLoops: boolean;
 }
 
 export interface Runner {

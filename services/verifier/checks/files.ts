@@ -54,10 +54,7 @@ export function checkDeliverables({ spec, snapshot }: Context): CheckResult {
   const missing = spec.deliverables.filter((pattern) => !exists(pattern));
   return resultOf({
     name: 'deliverables',
-    summary:
-      missing.length > 0
-        ? `Missing: ${missing.join(', ')}`
-        : `${plural(spec.deliverables.length, 'deliverable')} in place`,
-    findings: missing.map((file) => finding('Missing', 'The task must deliver this.', { file })),
+    summary: `${plural(missing.length || spec.deliverables.length, 'deliverable')} ${missing.length > 0 ? 'missing' : 'in place'}`,
+    findings: missing.map((file) => finding('', 'The task must deliver this.', { file })),
   });
 }

@@ -41,7 +41,7 @@ export async function newlySkipped({ cases, filtered }: Report, run: TestRun, tr
     const siblings = groups.get(group);
     if (siblings) return siblings.some(({ status }) => status === 'skipped');
     // The JavaScript runners report what a filter leaves out as skipped.
-    return (filtered && trial.check.runner !== 'pytest') || skipping.has(file);
+    return (filtered && !['pytest', 'unittest'].includes(trial.check.runner)) || skipping.has(file);
   };
   return skipped
     .filter((test) => !isAllowed(test))
