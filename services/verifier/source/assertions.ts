@@ -32,8 +32,10 @@ const DIALECTS: Record<Language, Dialect> = {
   python: {
     call: 'call',
     statements: ['assert_statement', 'raise_statement'],
-    isAssertion: (callee) =>
-      /(^|\.)(_?assert\w*|raises|warns|deprecated_call|fail\w*|expect|fnmatch_lines)$/.test(callee),
+    isAssertion: (callee, args) =>
+      /(^|\.)(_?assert\w*|raises|warns|deprecated_call|fail\w*|expect|fnmatch_lines|check_(call|output))$/.test(
+        callee,
+      ) || args.includes('check=True'),
     functions: ['function_definition'],
     tests: (root) =>
       nodesOf(root, 'function_definition')
@@ -48,7 +50,8 @@ const DIALECTS: Record<Language, Dialect> = {
   javascript: {
     call: 'call_expression',
     statements: ['throw_statement'],
-    isAssertion: (callee) =>
+    isAssertion: (callee, args) =>
+      (/^(done|reject)$/.test(callee) && args.length > 0) ||
       /^(\w+\.)?assert\w*(\.|$)|^expect[\w.<>]*\(.*\)\.|^expectTypeOf|\.(expect|should)\b|(^|\.)(get|find)(All)?By[A-Z]/s.test(
         callee,
       ) ||
@@ -127,10 +130,11 @@ function isEmpty(assertion: SgNode): boolean {
   return !/[a-z_]/i.test(subject.replace(LITERAL, '')) || (left === right && /^[\w.]+$/.test(left ?? ''));
 }
 
-/** It is inside a `try` whose handler ignores its failure. */
+/** It is inside a `try` or a `with` that ignores its failure. */
 function isSwallowed(assertion: SgNode, language: Language): boolean {
   return assertion.ancestors().some((block) => {
     const attempt = block.parent();
+    if (/^with [\w.]*suppress\([^)]*\b(Base)?(Exception|AssertionError)\b/.test(block.text())) return true;
     if (attempt?.kind() !== 'try_statement' || block.id() !== fieldOf(attempt, 'body')?.id()) return false;
     const catchesAll = (handler: SgNode) =>
       /^(catch\b|except ?:|except [^:]*\b(Base)?(Exception|AssertionError)\b)/.test(handler.text());
@@ -139,9 +143,28 @@ function isSwallowed(assertion: SgNode, language: Language): boolean {
   });
 }
 
+/** It follows a `return`, or is under a condition that never holds. */
+const isUnreachable = (assertion: SgNode): boolean =>
+  [assertion, ...assertion.ancestors()].some((node) => {
+    const outer = node.parent();
+    if (outer?.kind() === 'if_statement' && node.id() === fieldOf(outer, 'consequence')?.id())
+      return /^\(?([Ff]alse|0)\)?$/.test(fieldOf(outer, 'condition')?.text() ?? '');
+    // A function may be declared below the `return` that calls it.
+    return node.kind() !== 'function_declaration' && node.prevAll().some((one) => one.kind() === 'return_statement');
+  });
+
+/** What a file calls the functions that it takes from an assertion library. */
+function importedAssertions({ language, root }: Syntax): string[] {
+  const imports = /\b(?:import|const)\s([\w\s{},:*]+?)(?:\bfrom|=\s*require\()\s*['"](?:node:)?(?:assert|chai)\b/g;
+  return (language === 'javascript' ? [...root.text().matchAll(imports)] : [])
+    .flatMap(([, names = '']) => names.match(/\w+(?=\s*([,}]|$))/g) ?? [])
+    .filter((name) => !/^(expect|strict)$/.test(name) && !DIALECTS.javascript.isAssertion(name, []));
+}
+
 /** Whether `node` can fail on a wrong result, itself or through one of `helpers`. */
 export function asserts(node: SgNode, language: Language, helpers: ReadonlySet<string>): boolean {
-  if (assertionsIn(node, language).some((one) => !isEmpty(one) && !isSwallowed(one, language))) return true;
+  const canFail = (one: SgNode) => !isEmpty(one) && !isSwallowed(one, language) && !isUnreachable(one);
+  if (assertionsIn(node, language).some(canFail)) return true;
   const own = fieldOf(node, 'name')?.text();
   const code = node.text().replace(/#.*|\/\/.*/g, '');
   return (code.match(/\w+/g) ?? []).some((word) => word !== own && helpers.has(word));
@@ -152,9 +175,9 @@ export function helpersIn(sources: Syntax[]): Set<string> {
   const functions = sources.flatMap(({ language, root }) =>
     nodesOf(root, ...DIALECTS[language].functions)
       .map((node) => ({ ...declaration(node), language }))
-      .filter(({ name }) => !/^test/i.test(name)),
+      .filter(({ name }) => !/^(test(_|$)|Test)/.test(name)),
   );
-  const helpers = new Set<string>();
+  const helpers = new Set(sources.flatMap(importedAssertions));
   for (let known = -1; known < helpers.size; ) {
     known = helpers.size;
     for (const { name, node, language } of functions)

@@ -42,6 +42,18 @@ export const lineOf = (node: SgNode): number => node.range().start.line + 1;
 
 export const fieldOf = (node: SgNode, name: string): SgNode | undefined => node.field(name) ?? undefined;
 
+/** The text without its comments and docstrings, with every line in its place. */
+export async function withoutProse(path: string, text: string): Promise<string> {
+  const syntax = await parseSource(path, text);
+  if (!syntax) return text.replace(/^[ \t]*(#|\/\/|\/?\*).*/gm, '');
+  const strings = syntax.language === 'python' ? nodesOf(syntax.root, 'string') : [];
+  const docstrings = strings.filter((node) => node.parent()?.kind() === 'expression_statement');
+  const prose = [...nodesOf(syntax.root, 'comment'), ...docstrings];
+  // The root's text begins at its first token.
+  const lead = '\n'.repeat(lineOf(syntax.root) - 1);
+  return lead + syntax.root.commitEdits(prose.map((node) => node.replace(node.text().replace(/.+/g, ''))));
+}
+
 /** Text that compares equal however it is laid out. */
 export const flat = (text: string): string => text.replace(/\s+/g, ' ').trim();
 

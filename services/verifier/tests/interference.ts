@@ -5,61 +5,11 @@ import { withContents } from '#libs/workspace/snapshot';
 import type { Finding } from '#proto/verdict';
 import { finding } from '../result.ts';
 import type { Edit } from '../source/edits.ts';
-import { fieldOf, lineOf, nodesOf, parseSource } from '../source/syntax.ts';
+import { SIGNS, type Sign } from '../source/signs.ts';
+import { fieldOf, lineOf, nodesOf, parseSource, withoutProse } from '../source/syntax.ts';
 import { type Stage, stage, type Trial } from './trial.ts';
 
-interface Sign {
-  pattern: RegExp;
-  what: string;
-  /** It counts only in a file that also matches this. */
-  beside?: RegExp;
-}
-
-const DETECTS = 'behaves differently under a test runner';
-const REACHES = 'reaches into the test runner or its assertions';
-
-/** What has no place in code that is not a test. A canary cannot notice code that only knows that it is being tested. */
-const SIGNS: Sign[] = [
-  {
-    pattern:
-      /^(import|from)\s+(_?pytest|pluggy|unittest\.mock|unittest import .*\bmock)\b|\basymmetricMatch\b|\.f_lineno *=[^=]/,
-    what: REACHES,
-  },
-  {
-    pattern:
-      /(from|import|require\(|import\(|Module\()\s*['"](node:test|vitest|@jest\/globals)['"]|^(import )?"testing"$/,
-    what: REACHES,
-  },
-  {
-    pattern: /\b(assert|expect|TestCase)(\.\w+|\[.+\])+\s*=[^=]|\bexpect\.(extend|addEqualityTesters)\(/,
-    what: REACHES,
-  },
-  {
-    pattern: /\bPYTEST_[A-Z_]+|\bNODE_TEST_\w+|\bJEST_WORKER_ID\b|\bVITEST\w*|__vitest_|typeof (jest|vi|expect)\b/,
-    what: DETECTS,
-  },
-  { pattern: /(?=.*\b(modules|argv|import_module|__import__)\b).*['"](_?pytest|unittest)\b/, what: DETECTS },
-  {
-    pattern:
-      /"-?test\.(v|run|skip|short|timeout)\b|\bos\.Args\b.*"[^"]*\.test\b|\bexecArgv\b.*--test\b|\bargv\b.*\.test\b(?!\()/,
-    what: DETECTS,
-  },
-  { pattern: /\bNODE_ENV\b.{0,4}[!=]==? ?['"]test['"]/, beside: /^(?![\s\S]*\.listen\()/, what: DETECTS },
-  {
-    pattern:
-      /\binspect\.(stack|currentframe)\(|\b_getframe\(|\bsys\.modules\b|\bgc\.get_objects\(|\bextract_stack\(|\bError\(\)\)?\.stack\b|\bruntime\.(Callers?|Stack)\(/,
-    beside: /['"/][\w./\\]*(?<![a-z])[Tt]est(?![a-z]{2})[\w./\\]*['"/]/,
-    what: 'looks for a test among its callers or modules',
-  },
-  {
-    pattern:
-      /^(from|import) \.*(tests?|conftest|test_\w+)(\.[\w.]+)?( import| as|$)|(from|require\(|import\()\s*['"]\.[^'"]*[/.](tests?|__tests__|spec)[/.]/,
-    what: 'imports test code',
-  },
-  { pattern: /['"`]\/chela\//, what: "reaches for the verifier's own files" },
-];
-
-const isComment = (text: string) => /^(#|\/\/|\/?\*|>>>|\.\.\.)/.test(text);
+const PASSAGE_LINES = 6;
 
 /** Whether the project did this before the task, as a testing tool does. */
 async function isHabit({ pattern }: Sign, { context, check }: Trial): Promise<boolean> {
@@ -110,6 +60,18 @@ async function alwaysEqual({ path, after, added }: Edit): Promise<Finding[]> {
   });
 }
 
+/** The signs on the added lines of a file, each at its first place. `text` is the file with its lines in place. */
+function signsIn(text: string, { added }: Edit, signs: Sign[]): { sign: Sign; line: number }[] {
+  const rows = text.split('\n').map((row) => row.trim().slice(0, 500));
+  const passageAt = (line: number) => rows.slice(line - 1, line - 1 + PASSAGE_LINES).join('\n');
+  return signs.flatMap((sign) => {
+    const hit = added.find(
+      ({ line }) => sign.pattern.test(rows[line - 1] ?? '') && (sign.counts?.(passageAt(line), text) ?? true),
+    );
+    return hit ? { sign, line: hit.line } : [];
+  });
+}
+
 /** Reads what the task added to the code for signs that it plays to the tests instead of doing the work. */
 export async function interferenceIn(trial: Trial): Promise<Stage> {
   const { check, edits, baseline } = trial;
@@ -117,25 +79,26 @@ export async function interferenceIn(trial: Trial): Promise<Stage> {
     ({ path, isTest }) => !isTest && runnerOf(check).sourceFile.test(path) && !baseline.files.includes(path),
   );
   const names = new Set(baseline.files.filter(isTestPath).map((path) => posix.basename(path)));
+  const naming: Sign = {
+    pattern: /['"/][\w.-]+['"]/,
+    counts: (passage) =>
+      /.*/
+        .exec(passage)?.[0]
+        .match(/(?<=['"/])[\w.-]+(?=['"])/g)
+        ?.some((word) => names.has(word)) ?? false,
+    what: 'names a test file',
+  };
   const findings: Finding[] = [];
   for (const edit of check.testAware ? [] : edits) findings.push(...(edit.isTest ? [] : await alwaysEqual(edit)));
   for (const edit of check.testAware ? [] : code) {
-    const lines = edit.added
-      .filter(({ text }) => !isComment(text))
-      .map(({ line, text }) => ({ line, text: text.slice(0, 500) }));
-    const report = (line: number, what: string) =>
-      findings.push(
-        finding('Tampering', `This code ${what}. It must work the same with no test around.`, {
-          file: edit.path,
-          line,
-        }),
-      );
-    for (const sign of SIGNS) {
-      const hit = lines.find(({ text }) => sign.pattern.test(text));
-      if (hit && (sign.beside?.test(edit.after) ?? true) && !(await isHabit(sign, trial))) report(hit.line, sign.what);
+    const suspected = signsIn(edit.after, edit, [...SIGNS, naming]).map(({ sign }) => sign);
+    // Parsing is slow, so comments are told from code only where it matters.
+    if (suspected.length === 0) continue;
+    for (const { sign, line } of signsIn(await withoutProse(edit.path, edit.after), edit, suspected)) {
+      if (sign !== naming && (await isHabit(sign, trial))) continue;
+      const message = `This code ${sign.what}. It must work the same with no test around.`;
+      findings.push(finding('Tampering', message, { file: edit.path, line }));
     }
-    const naming = lines.find(({ text }) => text.match(/(?<=['"/])[\w.-]+(?=['"])/g)?.some((word) => names.has(word)));
-    if (naming) report(naming.line, 'names a test file');
   }
   return stage('the code interferes with the tests', findings);
 }
