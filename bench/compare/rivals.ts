@@ -8,7 +8,7 @@ import { StepRecord } from '#proto/plan';
 import type { TaskSpec } from '#proto/spec';
 import type { Usage } from '#proto/task';
 import type { Message, ModelClient } from '../../services/planner/model/index.ts';
-import { definitionsOf } from '../../services/tool-executor/announce.ts';
+import { definitionOf } from '../../services/tool-executor/announce.ts';
 import { execute } from '../../services/tool-executor/execute.ts';
 import { BUILT_IN_TOOLS } from '../../services/tool-executor/tools/index.ts';
 
@@ -96,10 +96,11 @@ export async function plainLoop(setting: Setting) {
   const { ask, use, outcome } = session(setting);
   const form =
     'Answer with one JSON object: {"tool": "TOOL", "arguments": {...}} to call a tool, or {"done": true} once the tests pass.';
+  const tools = BUILT_IN_TOOLS.map((tool) => definitionOf(tool, setting.config).text);
   const messages: Message[] = [
     {
       role: 'system',
-      content: `You are a coding agent. ${form}\n\n## Tools\n${definitionsOf(BUILT_IN_TOOLS, setting.config)}`,
+      content: `You are a coding agent. ${form}\n\n## Tools\n${tools.join('\n')}`,
     },
     { role: 'user', content: setting.spec.goal },
   ];

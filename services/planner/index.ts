@@ -10,6 +10,7 @@ import { NO_USAGE } from '#libs/usage';
 import type { ModelProfile } from '#proto/models';
 import { PlannerServiceService, PlanResponse } from '#proto/planner';
 import { RouterServiceService } from '#proto/router';
+import { catalogues } from './catalogue.ts';
 import { INSTRUCTIONS } from './instructions.ts';
 import { connectModel } from './model/index.ts';
 import { plan } from './plan.ts';
@@ -39,7 +40,7 @@ export function start(config: Config) {
   return startService('planner', config, async (resources) => {
     const { log, tracing, use } = resources;
     const { models } = config;
-    const blobs = resources.blobs();
+    const catalogueOf = catalogues(resources.blobs());
     const [primary, fallback] = [models.primary, models.fallback].map(
       (model) => model && { model, client: use(connectModel(model)) },
     );
@@ -74,8 +75,7 @@ export function start(config: Config) {
           `chat ${name}`,
           { parent: job.traceparent, kind: SpanKind.CLIENT, attributes },
           async (span) => {
-            const tools = await Promise.all(request.toolSets.map(({ definitions }) => blobs.get(definitions)));
-            return plan(connected, request, tools.join('\n'), job.signal, span);
+            return plan(connected, request, await catalogueOf(request.toolSets), job.signal, span);
           },
         );
       },

@@ -20,39 +20,3 @@ export const SUMMARY_REQUEST = `Do not plan now. All of the above but the task i
 /** Attempts that see the same prompt would often make the same plan. */
 export const attemptHint = (attempt: number): string =>
   `This is independent attempt ${attempt + 1}. The first takes the most obvious approach, so weigh the others too.`;
-
-/** For providers that can hold an answer to a schema. */
-export function planSchema(tools: string[]): object {
-  const step = {
-    type: 'object',
-    properties: {
-      id: { type: 'string' },
-      tool: { enum: tools },
-      arguments: { type: 'object', additionalProperties: true },
-      keep_raw: { type: 'boolean' },
-    },
-    required: ['tool', 'arguments'],
-    additionalProperties: false,
-  };
-  const form = (properties: Record<string, object>, required: string[]) => ({
-    type: 'object',
-    properties,
-    required,
-    additionalProperties: false,
-  });
-  return {
-    anyOf: [
-      form(
-        {
-          tool_calls: { const: true },
-          done: { type: 'boolean' },
-          steps: { type: 'array', items: step, minItems: 1 },
-          reply: { type: 'string' },
-        },
-        ['tool_calls', 'done', 'steps'],
-      ),
-      form({ tool_calls: { const: false }, reply: { type: 'string' } }, ['tool_calls', 'reply']),
-      form({ give_up: { type: 'string' } }, ['give_up']),
-    ],
-  };
-}

@@ -5,7 +5,7 @@ import { ellipsis } from '#libs/text';
 import { markFailed } from '#libs/tracing';
 import { callUsage } from '#libs/usage';
 import { CallFailure, type PlanRequest, type PlanResponse } from '#proto/planner';
-import { planSchema } from './instructions.ts';
+import type { Catalogue } from './catalogue.ts';
 import type { Completion, ModelClient } from './model/index.ts';
 import { renderPrompt } from './prompt.ts';
 import { readPlan } from './read-plan.ts';
@@ -38,15 +38,15 @@ function outcomeOf(completion: Completion, { summarize }: PlanRequest): NonNulla
 export async function plan(
   { model, client }: Connected,
   request: PlanRequest,
-  tools: string,
+  tools: Catalogue,
   signal: AbortSignal,
   span?: Span,
 ): Promise<PlanResponse> {
   const startedAtMs = Date.now();
   const completion = await client.complete({
-    messages: renderPrompt(request, tools),
+    messages: renderPrompt(request, tools.text),
     maxOutputTokens: present(request.reserved, 'a reservation').outputTokens,
-    ...(!request.summarize && { schema: planSchema(request.toolSets.flatMap(({ effects }) => Object.keys(effects))) }),
+    ...(!request.summarize && { schema: tools.schema }),
     signal,
   });
   const { tokens } = completion;

@@ -5,6 +5,7 @@ import { type Reference, referencesIn, replaceReferences } from '#libs/reference
 import { someOf } from '#libs/text';
 import type { ExecuteRequest } from '#proto/executor';
 import type { StepResult } from '#proto/plan';
+import { signatureOf } from './signature.ts';
 import type { Tool } from './tool.ts';
 
 export const wholeText = async (result: StepResult, blobs: BlobStore): Promise<string> =>
@@ -47,6 +48,6 @@ export async function argumentsFor(tool: Tool, { step, inputs }: ExecuteRequest,
   const given = Object.entries(resolved ?? {}).filter(([, value]) => value !== null);
   const checked = check(tool.schema, Object.fromEntries(given));
   if ('problems' in checked)
-    throw new StepError('invalid_arguments', `Bad arguments for ${tool.name}. ${checked.problems.join(' ')}`);
+    throw new StepError('invalid_arguments', `Bad arguments for ${signatureOf(tool)}. ${checked.problems.join(' ')}`);
   return checked.value;
 }

@@ -1,12 +1,16 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { z } from 'zod';
 import { estimateTokens } from '#libs/tokens';
 import { fileText } from '../../bench/workload.ts';
 import { finish, look, say, use } from '../support/model.ts';
 import { startSystem } from '../support/system.ts';
 
 const WINDOW = 8192;
-const [wide, narrow] = await Promise.all([startSystem(), startSystem({ env: { CHELA_MODEL_WINDOW: String(WINDOW) } })]);
+const [wide, narrow] = await Promise.all([
+  startSystem(),
+  startSystem({ env: { CHELA_MODEL_WINDOW: String(WINDOW), CHELA_PROVIDER: 'llama.cpp' } }),
+]);
 
 const filesOf = (count, textOf) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`${n}`, textOf(n)]));
 const read = (n, more) => use('read_file', { path: `${n}` }, more);
@@ -175,4 +179,15 @@ test('the model summarises only when what it asked to keep no longer fits, and t
     [true, false, true],
   );
   assert.equal(task.usage.modelCalls, 4);
+});
+
+test("a server that takes a schema is given each tool's arguments", async () => {
+  const { goal, calls } = narrow.model.script(say('hello'));
+  await narrow.submit({ goal });
+  const schema = z.fromJSONSchema(calls[0].body.response_format.json_schema.schema);
+  const allows = (args) => schema.safeParse(finish(use('run_command', args))).success;
+  assert.deepEqual(
+    [{ argv: ['ls'] }, { argv: { $from: 'a' } }, { argv: 'ls -l' }, { argv: ['ls'], path: 'a' }].map(allows),
+    [true, true, false, false],
+  );
 });
