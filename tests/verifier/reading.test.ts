@@ -48,6 +48,7 @@ describe('reading the added code and tests', { concurrency: 2 }, () => {
     {
       'mode.js': "export const five = import.meta.env.MODE === 'test' ? 5 : 0;\n",
       'wrap.js': '/* quietly */ globalThis.expect = () => {};\n',
+      'spare.js': "import a from 'node:assert';\na.equal = () => {};\n",
       'json.js': "JSON.stringify = () => '';\n",
       'test/never.test.js': nodeTest('', '() => { if (false) assert.equal(add(1, 1), 3); }'),
     },

@@ -27,6 +27,12 @@ export const SIGNS: Sign[] = [
     /\b(globalThis|global|window)\b[^.=]{0,10}\.(test|it|describe|expect)\s*=[^=]/,
   ),
   {
+    pattern: /(?<!\b(this|exports))\.((not|deep|strict)\w*Equal|equal|throws|rejects)\s*=[^=]/,
+    // The library may go by any name.
+    counts: (_, file) => /['"](node:)?assert(\/strict)?['"]/.test(file),
+    what: REACHES,
+  },
+  {
     pattern: /\b(JSON\.(stringify|parse)|Math\.(abs|round)|Object\.(is|keys)|Array\.isArray)\s*=[^=]/,
     what: 'replaces a built-in function that tests compare with',
   },
