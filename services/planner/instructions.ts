@@ -20,3 +20,7 @@ export const SUMMARY_REQUEST = `Do not plan now. All of the above but the task i
 /** Attempts that see the same prompt would often make the same plan. */
 export const attemptHint = (attempt: number): string =>
   `This is independent attempt ${attempt + 1}. The first takes the most obvious approach, so weigh the others too.`;
+
+/** Without it, small models begin by running the tests whose results they were just given. */
+export const FIRST_CUE =
+  'Running the checks again would show nothing new. Edit the files, or first read those that you need.';

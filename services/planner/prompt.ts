@@ -7,7 +7,7 @@ import type { PlanRequest } from '#proto/planner';
 import type { TaskSpec } from '#proto/spec';
 import type { Turn } from '#proto/task';
 import type { CheckResult, Verdict } from '#proto/verdict';
-import { attemptHint, INSTRUCTIONS, SUMMARY_REQUEST } from './instructions.ts';
+import { attemptHint, FIRST_CUE, INSTRUCTIONS, SUMMARY_REQUEST } from './instructions.ts';
 import type { Message } from './model/index.ts';
 
 const paragraphs = (parts: (string | false | undefined)[]) => parts.filter(Boolean).join('\n\n');
@@ -106,6 +106,7 @@ export function renderPrompt(
       content: paragraphs([
         taskText(present(spec, 'the spec')),
         verdictText('The checks before any change', baseline),
+        baseline?.outcome === 'failed' && FIRST_CUE,
         attempt > 0 && attemptHint(attempt),
         section('Earlier steps', earlier),
       ]),

@@ -17,7 +17,7 @@ const total = <T>(items: readonly T[], weightOf: (item: T) => number) =>
   items.reduce((sum, item) => sum + weightOf(item), 0);
 
 const specTokens = memoized(({ goal, role, constraints, scope, protect, deliverables, accept }: TaskSpec) =>
-  weigh(130, [goal, role, ...constraints, ...scope, ...protect, ...deliverables, ...accept.map(describeCheck)]),
+  weigh(160, [goal, role, ...constraints, ...scope, ...protect, ...deliverables, ...accept.map(describeCheck)]),
 );
 
 /** The part of every prompt that is never cut: the instructions, the tools and the task's text. */
