@@ -40,7 +40,8 @@ const ENVIRONMENT = {
 
 function environmentOf(command: Command, toolchain: Toolchain): Record<string, string> {
   const env: Record<string, string> = { ...ENVIRONMENT, ...toolchain.env, ...command.env };
-  for (const [name, folders] of Object.entries(command.searchPaths ?? {})) env[name] = [...folders, env[name] ?? []].flat().join(':');
+  for (const [name, folders] of Object.entries(command.searchPaths ?? {}))
+    env[name] = [...folders, env[name] ?? []].flat().join(':');
   return env;
 }
 

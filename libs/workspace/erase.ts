@@ -7,4 +7,3 @@ export async function erase(path: string): Promise<void> {
     env: { PATH: '/usr/bin:/bin' },
   });
 }
-
