@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '#libs/errors';
 import { plural } from '#libs/text';
-import { ancestors } from '#libs/workspace/paths';
+import { foldersOf } from '#libs/workspace/paths';
 import type { Task } from '#proto/task';
 import type { Client } from '../client.ts';
 import { connect } from '../connect.ts';
@@ -48,9 +48,9 @@ export async function applyTask(client: Client, { id }: Task, options: Options &
     // The folder may have changed while the question stood.
     planWrites(dir, [...moves.values()]);
   }
-  const newFolders = writes
-    .flatMap(({ path, after }) => (after ? ancestors(path) : []))
-    .filter((folder) => !existsSync(join(dir, folder)));
+  const newFolders = [...foldersOf(writes.filter(({ after }) => after))].filter(
+    (folder) => !existsSync(join(dir, folder)),
+  );
   // Recorded first, so that even a write that is cut off can be undone.
   saveRecord(id, { dir, applied: changes, createdFolders: [...new Set([...record.createdFolders, ...newFolders])] });
   await writeAll(dir, writes, client.blobs, () => true).catch((error) => {

@@ -1,8 +1,8 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from '#libs/errors';
 import { FileLock } from '#libs/file-lock';
+import { readJsonFile, writeJsonFile } from '#libs/json-file';
 
 export interface GatewayAddress {
   url: string;
@@ -23,19 +23,11 @@ function withdrawAddress(home: string): void {
 
 /** Tells this machine's clients where the gateway is, until it is disposed. */
 export function publishAddress(home: string, { url, grpc, token, onDemand }: GatewayAddress): Disposable {
-  writeFileSync(`${fileOf(home)}.new`, `${JSON.stringify({ url, token, grpc, onDemand }, null, 2)}\n`, { mode: 0o600 });
-  renameSync(`${fileOf(home)}.new`, fileOf(home));
+  writeJsonFile(fileOf(home), { url, token, grpc, onDemand }, 2);
   return { [Symbol.dispose]: () => readAddress(home)?.url === url && withdrawAddress(home) };
 }
 
-export function readAddress(home: string): GatewayAddress | undefined {
-  try {
-    return JSON.parse(readFileSync(fileOf(home), 'utf8'));
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return undefined;
-    throw error;
-  }
-}
+export const readAddress = (home: string) => readJsonFile<GatewayAddress>(fileOf(home));
 
 /** Makes this process the one that answers for `home`. Clients hold the lock for an instant, so one refusal proves nothing. */
 export async function claimHome(home: string): Promise<FileLock | undefined> {

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join, posix, relative } from 'node:path';
 import type { FolderContents } from '#libs/folder/select';
+import { rootOf } from '#libs/sandbox/sandbox';
 import { TOOLCHAIN_VARIABLES } from '#libs/sandbox/toolchain';
-import { DEPENDENCY_FOLDERS } from '#libs/workspace/ignored';
+import { DEPENDENCY_FOLDERS, VENV_FOLDERS } from '#libs/workspace/ignored';
 import { ancestors } from '#libs/workspace/paths';
 import type { Host } from '#proto/workspace';
 
@@ -13,7 +14,7 @@ export function shellHost(): Host {
   const set = TOOLCHAIN_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
   // Last comes the Node that runs Chela, for a machine that has no other.
   const env = { ...Object.fromEntries(set), PATH: `${process.env.PATH}${delimiter}${dirname(process.execPath)}` };
-  return { root: '/workspace', dependencies: [], env, ignored: [] };
+  return { root: rootOf(undefined), dependencies: [], env, ignored: [] };
 }
 
 /** The folders above `dir` that belong to the same repository, innermost first. */
@@ -52,7 +53,7 @@ export function hostOf({ dir, files }: FolderContents, hasSetup: boolean): Host 
   const folders = [dir, ...outer];
   // A project's own environment is what its tests need, whether or not the user has activated it.
   const venv = folders
-    .flatMap((folder) => [join(folder, '.venv'), join(folder, 'venv')])
+    .flatMap((folder) => VENV_FOLDERS.map((name) => join(folder, name)))
     .find((path) => existsSync(join(path, 'pyvenv.cfg')));
   if (venv && !env.VIRTUAL_ENV) Object.assign(env, { VIRTUAL_ENV: venv, PATH: `${venv}/bin${delimiter}${env.PATH}` });
   env.PATH = [env.PATH, ...folders.map((folder) => join(folder, 'node_modules/.bin'))].join(delimiter);

@@ -15,7 +15,7 @@ import { join } from 'node:path';
 import { messageOf, UserError } from '#libs/errors';
 import { createFile } from '#libs/workspace/disk';
 import { STAGE_FOLDER } from '#libs/workspace/ignored';
-import { ancestors } from '#libs/workspace/paths';
+import { ancestors, foldersOf } from '#libs/workspace/paths';
 import { type BlobReader, type Difference, type Snapshot, withContents } from '#libs/workspace/snapshot';
 import { holdSignals } from '../stack/signals.ts';
 
@@ -84,8 +84,8 @@ export async function writeAll(
       else if (write.before) move(file, backup);
     }
     const arriving = new Set(incoming.map(({ path }) => path));
-    const needed = new Set(incoming.flatMap(({ path }) => ancestors(path)));
-    const vacated = new Set([...writes.flatMap(({ path, after }) => (after ? [] : ancestors(path))), ...arriving]);
+    const needed = foldersOf(incoming);
+    const vacated = new Set([...foldersOf(writes.filter(({ after }) => !after)), ...arriving]);
     for (const folder of [...vacated].sort().reverse()) {
       const isInTheWay = [folder, ...ancestors(folder)].some((path) => arriving.has(path));
       if ((isInTheWay || (mayRemove(folder) && !needed.has(folder))) && isEmptyFolder(join(dir, folder)))

@@ -6,6 +6,7 @@ import { packaged } from '../package-root.ts';
 import type { Command, Exit } from '../sandbox/sandbox.ts';
 import type { TaskSandbox, Workbench } from '../workbench.ts';
 import type { Checkout } from '../workspace/checkout.ts';
+import { stampOf } from '../workspace/disk.ts';
 import type { Snapshot } from '../workspace/snapshot.ts';
 import { type Locate, locator } from './paths.ts';
 import { BadReport, type Coverage, type Report, type TestCase } from './report.ts';
@@ -66,10 +67,9 @@ function canaryName(runner: string): string {
     : letters.replace(/^./, (first) => first.toUpperCase());
 }
 
-function stampOf(file: string): string {
+function stampAt(file: string): string {
   try {
-    const { ino, ctimeMs } = lstatSync(file);
-    return `${ino}:${ctimeMs}`;
+    return stampOf(lstatSync(file));
   } catch {
     return 'gone';
   }
@@ -116,9 +116,9 @@ async function runIn(
   const written = new Set<string>();
 
   async function watched(command: Pick<Command, 'argv' | 'env' | 'mounts'>): Promise<Exit> {
-    const stamps = watch.map((path) => stampOf(`${dir}/${path}`));
+    const stamps = watch.map((path) => stampAt(`${dir}/${path}`));
     const exit = await sandbox.run({ ...command, dir, timeoutMs: remainingMs() });
-    for (const [index, path] of watch.entries()) if (stampOf(`${dir}/${path}`) !== stamps[index]) written.add(path);
+    for (const [index, path] of watch.entries()) if (stampAt(`${dir}/${path}`) !== stamps[index]) written.add(path);
     return exit;
   }
 

@@ -1,5 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { readJsonFile, writeJsonFile } from '../json-file.ts';
 import { stampOf } from '../workspace/disk.ts';
 import type { FolderFile } from './select.ts';
 
@@ -13,9 +12,7 @@ const keyOf = ({ path, stats }: FolderFile) => `${path} ${stampOf(stats)}`;
 
 /** The hashes of a folder's files from the last time it was read, so that only those that changed are read again. */
 export function knownFiles(cacheFile: string | undefined) {
-  const before = new Map<string, string>(
-    cacheFile && existsSync(cacheFile) ? JSON.parse(readFileSync(cacheFile, 'utf8')) : [],
-  );
+  const before = new Map(cacheFile ? readJsonFile<[string, string][]>(cacheFile) : []);
   const now = new Map<string, string>();
   const settledBeforeMs = Date.now() - SETTLED_MS;
   let isStale = false;
@@ -33,10 +30,7 @@ export function knownFiles(cacheFile: string | undefined) {
       isStale = true;
     },
     save(): void {
-      if (!cacheFile || !isStale || now.size < MIN_FILES) return;
-      mkdirSync(dirname(cacheFile), { recursive: true });
-      writeFileSync(`${cacheFile}.${process.pid}`, JSON.stringify([...now]), { flush: true });
-      renameSync(`${cacheFile}.${process.pid}`, cacheFile);
+      if (cacheFile && isStale && now.size >= MIN_FILES) writeJsonFile(cacheFile, [...now]);
     },
   };
 }

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Host } from '#proto/workspace';
 import { packaged } from '../package-root.ts';
-import type { Mount } from './sandbox.ts';
+import { type Mount, SANDBOX_HOME } from './sandbox.ts';
 
 export const SHIMS = '/chela/shims';
 
@@ -35,13 +35,13 @@ const CACHES: Record<string, (shell: NodeJS.ProcessEnv, user: string, home: stri
     const [cargo, rustup] = [shell.CARGO_HOME ?? join(user, '.cargo'), shell.RUSTUP_HOME ?? join(user, '.rustup')];
     return {
       mounts: [
-        ...['registry', 'git'].map((part) => ({ from: join(cargo, part), to: `/tmp/home/.cargo/${part}` })),
+        ...['registry', 'git'].map((part) => ({ from: join(cargo, part), to: `${SANDBOX_HOME}/.cargo/${part}` })),
         ...['toolchains', 'settings.toml'].map((part) => ({
           from: join(rustup, part),
-          to: `/tmp/home/.rustup/${part}`,
+          to: `${SANDBOX_HOME}/.rustup/${part}`,
         })),
       ],
-      env: { CARGO_HOME: '/tmp/home/.cargo', CARGO_NET_OFFLINE: 'true', RUSTUP_HOME: '/tmp/home/.rustup' },
+      env: { CARGO_HOME: `${SANDBOX_HOME}/.cargo`, CARGO_NET_OFFLINE: 'true', RUSTUP_HOME: `${SANDBOX_HOME}/.rustup` },
     };
   },
   mvn(_shell, user) {

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { isInside } from '../workspace/paths.ts';
-import { type Command, rootOf } from './sandbox.ts';
+import { type Command, rootOf, SANDBOX_HOME } from './sandbox.ts';
 import { SYSTEM_FOLDERS, type Toolchain } from './toolchain.ts';
 
 /** The parts of /etc that programs need and that hold no secret. */
@@ -48,7 +48,7 @@ export function filesystemOf(
     ...system,
     ...['--proc', '/proc', '--dev', '/dev'],
     ...['/tmp', '/dev/shm'].flatMap((path) => ['--size', String(tempBytes), '--tmpfs', path]),
-    ...['--dir', '/tmp/home'],
+    ...['--dir', SANDBOX_HOME],
     ...outer.flatMap(readOnly),
     ...toolchain.links.entries().flatMap(([link, target]) => (isInside(link, root) ? [] : ['--symlink', target, link])),
     ...toolchain.caches.flatMap(({ from, to }) => ['--ro-bind-try', from, to]),

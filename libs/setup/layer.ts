@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Command, type Mount, SANDBOX_HOME } from '../sandbox/sandbox.ts';
+import { VENV_FOLDERS } from '../workspace/ignored.ts';
 
 /** Where pip installs when the Python on PATH belongs to a virtual environment, which is read-only. */
 export const PIP_TARGET = '.pip-packages';
@@ -27,7 +28,7 @@ export function layerOf(
     // Mounting a link would follow it on the host.
   ].filter(({ from }) => !lstatSync(from).isSymbolicLink());
 
-  const venv = ['.venv', 'venv'].find((name) => added.includes(name));
+  const venv = VENV_FOLDERS.find((name) => added.includes(name));
   const programs = [
     ...(venv ? [join(root, venv, 'bin')] : []),
     ...['.local/bin', `${PIP_TARGET}/bin`, 'go/bin'].map((path) => join(SANDBOX_HOME, path)),

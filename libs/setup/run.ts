@@ -9,7 +9,7 @@ import { describeLimit, rootOf, SANDBOX_HOME, type Sandbox } from '../sandbox/sa
 import { tail } from '../text.ts';
 import { Checkout } from '../workspace/checkout.ts';
 import { erase } from '../workspace/erase.ts';
-import { DEPENDENCY_FOLDERS } from '../workspace/ignored.ts';
+import { DEPENDENCY_FOLDERS, VENV_FOLDERS } from '../workspace/ignored.ts';
 import { ancestors } from '../workspace/paths.ts';
 import type { BlobReader, Snapshot } from '../workspace/snapshot.ts';
 import { setupKey } from './key.ts';
@@ -66,7 +66,7 @@ async function runSetup(dir: string, { spec, base, config, sandbox, blobs, signa
   const inVirtualEnv = Boolean((spec.host?.env ?? process.env).VIRTUAL_ENV);
 
   for (const { argv } of spec.setup) {
-    const ownVenv = ['.venv', 'venv'].find((name) => existsSync(join(checkout.dir, name, 'pyvenv.cfg')));
+    const ownVenv = VENV_FOLDERS.find((name) => existsSync(join(checkout.dir, name, 'pyvenv.cfg')));
     const { code, output, exceeded } = await sandbox.run({
       argv: editable(argv),
       dir: checkout.dir,

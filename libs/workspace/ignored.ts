@@ -3,8 +3,11 @@ import ignore from 'ignore';
 import { ancestors } from './paths.ts';
 import { type BlobReader, type Snapshot, withContents } from './snapshot.ts';
 
+/** Where a project keeps its own virtual environment, the likelier first. */
+export const VENV_FOLDERS = ['.venv', 'venv'];
+
 /** Installed dependencies. They are mounted, never copied. */
-export const DEPENDENCY_FOLDERS = ['node_modules', '.venv', 'venv'];
+export const DEPENDENCY_FOLDERS = ['node_modules', ...VENV_FOLDERS];
 
 /** Where `chela apply` prepares its writes, inside the user's folder. */
 export const STAGE_FOLDER = '.chela-apply';

@@ -27,6 +27,7 @@ export class Snapshot {
   readonly baseId: string;
   readonly #base: Entries;
   readonly #changes: Entries;
+  #sorted: readonly Entry[] | undefined;
 
   constructor(id: string, baseId: string, base: Entries, changes: Entries) {
     this.id = id;
@@ -52,8 +53,9 @@ export class Snapshot {
   }
 
   /** Every file and link, sorted by path. */
-  entries(): Entry[] {
-    return this.files().sort(byPath);
+  entries(): readonly Entry[] {
+    this.#sorted ??= this.files().sort(byPath);
+    return this.#sorted;
   }
 
   /** What changed since `earlier`, a snapshot of the same task; by default, since the task began. */

@@ -16,7 +16,7 @@ import { NO_BASELINE } from './baseline.ts';
 import { judgeRun } from './judge.ts';
 import type { Stage, Trial } from './trial.ts';
 
-const hiddenFiles = async ({ hidden }: TestsCheck, { workbench }: Context): Promise<Entry[]> =>
+const hiddenFiles = async ({ hidden }: TestsCheck, { workbench }: Context): Promise<readonly Entry[]> =>
   hidden ? (await workbench.snapshots.load(hidden)).entries() : [];
 
 /** Why the hidden tests would not be hidden, if that is so. */
@@ -40,7 +40,7 @@ export const hasOnlyHiddenTests = ({ report }: TestRun, { check, baseline, conte
   !context.snapshot.entries().some(({ path }) => runnerOf(check).testFile.test(path));
 
 /** The hidden files that hold tests, by their name or their content. The rest are data and helpers. */
-async function testsAmong(files: Entry[], { check, context }: Trial): Promise<string[]> {
+async function testsAmong(files: readonly Entry[], { check, context }: Trial): Promise<string[]> {
   const tests: string[] = [];
   const holdsTests = async (entry: Entry) => {
     const syntax = await parseSource(entry.path, await textOf(entry, context.workbench.blobs));
