@@ -6,10 +6,10 @@ interface Waiting<Item, Result> {
 
 /**
  * Gathers the items that arrive while one flush runs into the next flush. There is no timer: a lone item goes at once,
- * and batches grow with the load. Each caller gets its own result, and only after its flush has committed.
+ * and batches grow with the load. All the callers of one flush get its result, and only after it has committed.
  */
 export function groupCommit<Item, Result>(
-  flush: (items: Item[]) => Promise<Result[]>,
+  flush: (items: Item[]) => Promise<Result>,
   maxItems: number,
 ): (item: Item) => Promise<Result> {
   const queue: Waiting<Item, Result>[] = [];
@@ -19,8 +19,8 @@ export function groupCommit<Item, Result>(
     while (queue.length > 0) {
       const batch = queue.splice(0, maxItems);
       try {
-        const results = await flush(batch.map(({ item }) => item));
-        for (const [index, { resolve }] of batch.entries()) resolve(results[index] as Result);
+        const result = await flush(batch.map(({ item }) => item));
+        for (const { resolve } of batch) resolve(result);
       } catch (error) {
         for (const { reject } of batch) reject(error);
       }

@@ -55,10 +55,7 @@ export class BlobStore {
   readonly #memory: Client<MemoryServiceService>;
   /** Spares the memory service a look at every file of a repository that is submitted again. */
   #sizes = noSizes();
-  readonly #getTogether = groupCommit(async (reads: string[][]) => {
-    const found = await this.getMany(reads.flat());
-    return reads.map(() => found);
-  }, 16);
+  readonly #getTogether = groupCommit((reads: string[][]) => this.getMany(reads.flat()), 16);
   readonly #putTogether = groupCommit((writes: Blob[][]) => this.#send(writes.flat(), true), 16);
   #era = 0;
   #checkedAtMs = 0;
@@ -149,11 +146,10 @@ export class BlobStore {
     );
   }
 
-  async #send(blobs: Blob[], isSmall: boolean): Promise<[]> {
+  async #send(blobs: Blob[], isSmall: boolean): Promise<void> {
     const known = this.#sizes;
     await this.#memory.putBlobs({ blobs });
     for (const { hash, content } of blobs) known.set(hash, content.length);
     for (const blob of blobs) if (isSmall || blob.content.length > SMALL_BYTES) remember(blob);
-    return [];
   }
 }

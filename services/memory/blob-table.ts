@@ -57,7 +57,7 @@ export function blobTable(database: Database) {
     const blobs = given.toSorted((a, b) => (a.hash < b.hash ? -1 : 1));
     return database.query(INSERT, [blobs.map(({ hash }) => hash), ...packBytes(blobs.map(({ content }) => content))]);
   }
-  const insertTogether = groupCommit<Blob[], unknown>((writes) => insert(writes.flat()), 64);
+  const insertTogether = groupCommit((writes: Blob[][]) => insert(writes.flat()), 64);
 
   return {
     async put(blobs: Blob[]): Promise<void> {

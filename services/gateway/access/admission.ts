@@ -44,7 +44,6 @@ export function startAdmission(table: TokenTable, ownerSecret: string, defaultRa
     const live = new Map((await table.live()).map(({ hash, body }) => [hash, known.get(hash) ?? meet(body)]));
     for (const [hash, { revocation }] of known) if (!live.has(hash)) revocation.abort();
     [known, readAtMs] = [live, startedMs];
-    return [];
   }, Infinity);
 
   async function admit(authorization: string | undefined): Promise<Caller> {

@@ -86,7 +86,8 @@ async function insert(database: Queries, appends: Append[], owedBy: Owed): Promi
   return new Set(appends.filter(({ state }) => ids.has(state.id)));
 }
 
-async function appendAll(database: Queries, appends: Append[], owedBy: Owed): Promise<Appended[]> {
+/** Returns how to tell what became of each. */
+async function appendAll(database: Queries, appends: Append[], owedBy: Owed): Promise<(append: Append) => Appended> {
   const paying = appends.filter(movesBudgets);
   const ledger =
     paying.length > 0
@@ -103,16 +104,20 @@ async function appendAll(database: Queries, appends: Append[], owedBy: Owed): Pr
   );
   for (const append of paying) if (won.has(append)) book(ledger, append);
   await saveBudgets(database, ledger);
-  return appends.map((append) => refusals.get(append) ?? (won.has(append) ? 'committed' : 'outdated'));
+  return (append) => refusals.get(append) ?? (won.has(append) ? 'committed' : 'outdated');
 }
 
 /** Without shared budgets a flush is a single statement, which is a transaction by itself. */
 export function eventAppender(database: Database, owedBy: Owed): (append: Append) => Promise<Appended> {
-  return groupCommit(
+  const appendTogether = groupCommit(
     (appends: Append[]) =>
       appends.some(movesBudgets)
         ? database.transaction((transaction) => appendAll(transaction, appends, owedBy))
         : appendAll(database, appends, owedBy),
     256,
   );
+  return async (append) => {
+    const outcomeOf = await appendTogether(append);
+    return outcomeOf(append);
+  };
 }
