@@ -1,8 +1,7 @@
 import { present } from '#libs/errors';
-import { type Plan, type StepRecord, StepResult } from '#proto/plan';
-import type { PlanResponse } from '#proto/planner';
 import type { TaskSpec } from '#proto/spec';
-import { Turn, type Usage } from '#proto/task';
+import { answered, finished, hear, opened, started, withLastTurn, withPlan, withStep } from './attempt-changes.ts';
+import { planned } from './model/responses.ts';
 import {
   type Attempt,
   currentTurn,
@@ -10,14 +9,9 @@ import {
   followsSavedPlan,
   isSettled,
   type Moment,
-  type Open,
-  type OpenCall,
   openCalls,
   type Ruling,
 } from './state.ts';
-
-/** Crashes use up a model's tries only slowly, yet a call that keeps killing its planner must end. */
-const LOST_WEIGHT = 1 / 4;
 
 const FRESH_CALLING = { fallback: false, tokenRatio: 1 };
 
@@ -88,98 +82,9 @@ export function evolveAttempt(attempt: Attempt, { $case, value }: AttemptFact, m
   }
 }
 
-const opened = (attempt: Attempt, open: Open): Attempt => ({ ...attempt, open: [...attempt.open, open] });
-
-const withTurn = (attempt: Attempt, turn: Partial<Turn>): Attempt => ({
-  ...attempt,
-  turns: [...attempt.turns, { ...Turn.create({ attempt: attempt.index, round: attempt.rounds + 1 }), ...turn }],
-});
-
-function withLastTurn(attempt: Attempt, change: (turn: Turn) => Partial<Turn>): Attempt {
-  const turn = present(attempt.turns.at(-1), 'a turn');
-  return { ...attempt, turns: attempt.turns.with(-1, { ...turn, ...change(turn) }) };
-}
-
-const withStep = (attempt: Attempt, number: number, change: Partial<StepRecord>): Attempt =>
-  withLastTurn(attempt, ({ steps }) => ({
-    steps: steps.map((record) => (record.number === number ? { ...record, ...change } : record)),
-  }));
-
-const started = (attempt: Attempt, open: Open & { kind: 'step' }): Attempt =>
-  opened({ ...withStep(attempt, open.number, { status: 'running' }), waiting: undefined }, open);
-
 function ruled(attempt: Attempt, number: number, ruling: Pick<Ruling, 'by' | 'rule'>): Attempt {
   const preview = attempt.waiting?.number === number && attempt.waiting.preview;
   return preview ? { ...attempt, rulings: [...attempt.rulings, { number, preview, ...ruling }] } : attempt;
-}
-
-/** An executor or a person has answered for the step. */
-const answered = (attempt: Attempt, number: number, change: Partial<StepRecord>): Attempt => ({
-  ...withStep(attempt, number, change),
-  open: attempt.open.filter((open) => open.kind !== 'step' || open.number !== number),
-  waiting: undefined,
-});
-
-const finished = (attempt: Attempt, number: number, result: StepResult | undefined): Attempt => ({
-  ...answered(attempt, number, { status: result?.failure ? 'failed' : 'succeeded', result }),
-  snapshot: result?.snapshot || attempt.snapshot,
-  asks: attempt.asks.filter((ask) => ask.number !== number),
-});
-
-function withPlan(attempt: Attempt, { steps, done, reply, giveUp }: Plan, usage?: Usage): Attempt {
-  const records = steps.map(
-    (step, index): StepRecord => ({
-      number: attempt.steps + index + 1,
-      step,
-      status: 'queued',
-      result: undefined,
-      masked: false,
-    }),
-  );
-  return {
-    ...withTurn(attempt, { steps: records, done, reply, giveUp, usage }),
-    steps: attempt.steps + steps.length,
-  };
-}
-
-/** What people said takes its place in the history just before the model reads it. */
-export const hear = (attempt: Attempt): Attempt =>
-  attempt.unheard.reduce<Attempt>((next, told) => withTurn(next, { told }), { ...attempt, unheard: [] });
-
-export const callFor = (attempt: Attempt, { question }: PlanResponse): OpenCall =>
-  present(
-    openCalls(attempt).find((call) => call.question === question),
-    'a model call',
-  );
-
-function planned(before: Attempt, response: PlanResponse, moment: Moment): Attempt {
-  const { outcome, usage, question } = response;
-  const call = callFor(before, response);
-  const tokenRatio = usage?.inputTokens
-    ? Math.max(usage.inputTokens / call.promptTokens, 1)
-    : before.calling.tokenRatio;
-  const calling = { ...before.calling, tokenRatio, setback: undefined };
-  const attempt = { ...before, open: before.open.filter((open) => open !== call), calling };
-  const { $case, value } = present(outcome, 'the outcome of a model call');
-  if ($case === 'plan') return withPlan(attempt, value, usage);
-  if ($case === 'summary') return { ...attempt, summary: { text: value, turns: attempt.turns.length - 1 } };
-  if ($case === 'answer')
-    return { ...attempt, asks: attempt.asks.map((ask) => (ask.prompt === question ? { ...ask, answer: value } : ask)) };
-  if (value.failure?.kind === 'invalid_plan') {
-    if (!question) return withTurn(attempt, { rejected: value.failure, reply: value.answer, usage });
-    const result = StepResult.create({ failure: { ...value.failure, kind: 'model_error' } });
-    const askers = attempt.asks.filter(({ prompt }) => prompt === question);
-    return askers.reduce<Attempt>((next, { number }) => finished(next, number, result), attempt);
-  }
-
-  // Calls that were made side by side and fail together are one setback.
-  const { count = 0, seq = 0 } = before.calling.setback ?? {};
-  const setback = { ...value, ...moment, count: count + Number(call.seq > seq) * (value.lost ? LOST_WEIGHT : 1) };
-  if (value.failure?.kind !== 'context_overflow') return { ...attempt, calling: { ...calling, setback } };
-  const overflowedAt = Math.min(call.promptTokens, calling.overflowedAt ?? Infinity);
-  // A step that is left without open questions runs again, and asks smaller ones.
-  const asks = attempt.asks.filter(({ answer }) => answer !== undefined);
-  return { ...attempt, asks, calling: { ...calling, setback, overflowedAt } };
 }
 
 /** The attempt is over, so whatever it had under way will never finish. */

@@ -2,7 +2,8 @@ import { present } from '#libs/errors';
 import { addUsage, NO_USAGE, tokensOf } from '#libs/task/usage';
 import type { Event, Resumed, Submitted } from '#proto/events';
 import type { Usage } from '#proto/task';
-import { abandoned, callFor, evolveAttempt, newAttempt, resumedAttempt } from './evolve-attempt.ts';
+import { abandoned, evolveAttempt, newAttempt, resumedAttempt } from './evolve-attempt.ts';
+import { callFor } from './model/responses.ts';
 import { type Attempt, attemptOf, type Moment, type OpenCall, openCalls, type TaskState } from './state.ts';
 
 /** Applies one event. Replay calls nothing else, so this never judges: it only records. */

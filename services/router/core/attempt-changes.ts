@@ -1,0 +1,59 @@
+import { present } from '#libs/errors';
+import type { Plan, StepRecord, StepResult } from '#proto/plan';
+import { Turn, type Usage } from '#proto/task';
+import type { Attempt, Open } from './state.ts';
+
+// The small changes to an attempt that facts are made of. Each returns a new attempt.
+
+export const opened = (attempt: Attempt, open: Open): Attempt => ({ ...attempt, open: [...attempt.open, open] });
+
+export const withTurn = (attempt: Attempt, turn: Partial<Turn>): Attempt => ({
+  ...attempt,
+  turns: [...attempt.turns, { ...Turn.create({ attempt: attempt.index, round: attempt.rounds + 1 }), ...turn }],
+});
+
+export function withLastTurn(attempt: Attempt, change: (turn: Turn) => Partial<Turn>): Attempt {
+  const turn = present(attempt.turns.at(-1), 'a turn');
+  return { ...attempt, turns: attempt.turns.with(-1, { ...turn, ...change(turn) }) };
+}
+
+export const withStep = (attempt: Attempt, number: number, change: Partial<StepRecord>): Attempt =>
+  withLastTurn(attempt, ({ steps }) => ({
+    steps: steps.map((record) => (record.number === number ? { ...record, ...change } : record)),
+  }));
+
+export const started = (attempt: Attempt, open: Open & { kind: 'step' }): Attempt =>
+  opened({ ...withStep(attempt, open.number, { status: 'running' }), waiting: undefined }, open);
+
+/** An executor or a person has answered for the step. */
+export const answered = (attempt: Attempt, number: number, change: Partial<StepRecord>): Attempt => ({
+  ...withStep(attempt, number, change),
+  open: attempt.open.filter((open) => open.kind !== 'step' || open.number !== number),
+  waiting: undefined,
+});
+
+export const finished = (attempt: Attempt, number: number, result: StepResult | undefined): Attempt => ({
+  ...answered(attempt, number, { status: result?.failure ? 'failed' : 'succeeded', result }),
+  snapshot: result?.snapshot || attempt.snapshot,
+  asks: attempt.asks.filter((ask) => ask.number !== number),
+});
+
+export function withPlan(attempt: Attempt, { steps, done, reply, giveUp }: Plan, usage?: Usage): Attempt {
+  const records = steps.map(
+    (step, index): StepRecord => ({
+      number: attempt.steps + index + 1,
+      step,
+      status: 'queued',
+      result: undefined,
+      masked: false,
+    }),
+  );
+  return {
+    ...withTurn(attempt, { steps: records, done, reply, giveUp, usage }),
+    steps: attempt.steps + steps.length,
+  };
+}
+
+/** What people said takes its place in the history just before the model reads it. */
+export const hear = (attempt: Attempt): Attempt =>
+  attempt.unheard.reduce<Attempt>((next, told) => withTurn(next, { told }), { ...attempt, unheard: [] });

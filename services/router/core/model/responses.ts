@@ -1,0 +1,45 @@
+import { present } from '#libs/errors';
+import { StepResult } from '#proto/plan';
+import type { PlanResponse } from '#proto/planner';
+import { finished, withPlan, withTurn } from '../attempt-changes.ts';
+import { type Attempt, type Moment, type OpenCall, openCalls } from '../state.ts';
+
+/** Crashes use up a model's tries only slowly, yet a call that keeps killing its planner must end. */
+const LOST_WEIGHT = 1 / 4;
+
+export const callFor = (attempt: Attempt, { question }: PlanResponse): OpenCall =>
+  present(
+    openCalls(attempt).find((call) => call.question === question),
+    'a model call',
+  );
+
+/** Records how a model call ended: with a plan, a summary, an answer for a step, or a setback. */
+export function planned(before: Attempt, response: PlanResponse, moment: Moment): Attempt {
+  const { outcome, usage, question } = response;
+  const call = callFor(before, response);
+  const tokenRatio = usage?.inputTokens
+    ? Math.max(usage.inputTokens / call.promptTokens, 1)
+    : before.calling.tokenRatio;
+  const calling = { ...before.calling, tokenRatio, setback: undefined };
+  const attempt = { ...before, open: before.open.filter((open) => open !== call), calling };
+  const { $case, value } = present(outcome, 'the outcome of a model call');
+  if ($case === 'plan') return withPlan(attempt, value, usage);
+  if ($case === 'summary') return { ...attempt, summary: { text: value, turns: attempt.turns.length - 1 } };
+  if ($case === 'answer')
+    return { ...attempt, asks: attempt.asks.map((ask) => (ask.prompt === question ? { ...ask, answer: value } : ask)) };
+  if (value.failure?.kind === 'invalid_plan') {
+    if (!question) return withTurn(attempt, { rejected: value.failure, reply: value.answer, usage });
+    const result = StepResult.create({ failure: { ...value.failure, kind: 'model_error' } });
+    const askers = attempt.asks.filter(({ prompt }) => prompt === question);
+    return askers.reduce<Attempt>((next, { number }) => finished(next, number, result), attempt);
+  }
+
+  // Calls that were made side by side and fail together are one setback.
+  const { count = 0, seq = 0 } = before.calling.setback ?? {};
+  const setback = { ...value, ...moment, count: count + Number(call.seq > seq) * (value.lost ? LOST_WEIGHT : 1) };
+  if (value.failure?.kind !== 'context_overflow') return { ...attempt, calling: { ...calling, setback } };
+  const overflowedAt = Math.min(call.promptTokens, calling.overflowedAt ?? Infinity);
+  // A step that is left without open questions runs again, and asks smaller ones.
+  const asks = attempt.asks.filter(({ answer }) => answer !== undefined);
+  return { ...attempt, asks, calling: { ...calling, setback, overflowedAt } };
+}
