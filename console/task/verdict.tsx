@@ -62,7 +62,7 @@ function Details({ check }: { check: CheckResult }) {
 }
 
 function FindingView({ finding }: { finding: Finding }) {
-  const { test, file, line, errorType, message, expected, actual, stack } = finding;
+  const { test, file, line, errorType, message, inputs, expected, actual, stack } = finding;
   return (
     <div class="finding">
       <div>
@@ -76,7 +76,7 @@ function FindingView({ finding }: { finding: Finding }) {
         </span>
       </div>
       <Text>{[errorType, message].filter(Boolean).join(': ')}</Text>
-      <Facts of={{ expected, actual, at: stack.join('\n') }} />
+      <Facts of={{ inputs, expected, actual, at: stack.join('\n') }} />
     </div>
   );
 }

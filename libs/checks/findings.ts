@@ -16,6 +16,7 @@ export interface RawError {
   stack?: string | undefined;
   expected?: string | undefined;
   actual?: string | undefined;
+  inputs?: string | undefined;
 }
 
 const PLACE =
@@ -75,6 +76,7 @@ export function findingOf(error: RawError, test: { id?: string; file: string }, 
     test: test.id,
     ...(places[0] ?? { file: test.file }),
     errorType,
+    inputs: error.inputs,
     message: message
       ?.slice(0, isShort ? 1 : MAX_MESSAGE_LINES)
       .join('\n')
@@ -107,7 +109,7 @@ export function messagesIn(output: string, locate: Locate): Finding[] {
 }
 
 /** The model revises from findings, so each has a size limit. */
-export function bounded({ test, file, line, errorType, message, expected, actual, stack }: Finding): Finding {
+export function bounded({ test, file, line, errorType, message, inputs, expected, actual, stack }: Finding): Finding {
   const cut = (text: string, max: number) => ellipsis(printable(text), max);
   return {
     test: cut(test, 200),
@@ -115,6 +117,7 @@ export function bounded({ test, file, line, errorType, message, expected, actual
     line,
     errorType: cut(errorType, 80),
     message: cut(message, 600),
+    inputs: cut(inputs, MAX_VALUE_CHARACTERS),
     expected: cut(expected, MAX_VALUE_CHARACTERS),
     actual: cut(actual, MAX_VALUE_CHARACTERS),
     stack: stack.map((frame) => cut(frame, 200)),

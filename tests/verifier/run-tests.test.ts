@@ -23,6 +23,29 @@ test("run_tests lists the failures of the task's tests", async () => {
   );
 });
 
+test('a parametrised failure gives its inputs as they were before the test, briefly, and calls no repr of theirs', async () => {
+  const cases = `import pytest
+
+class Client:
+    def __repr__(self):
+        return "connected"
+
+@pytest.mark.parametrize("rows,client,expected", [([3, 1.5], Client(), 9), (list(range(10**5)), None, 9)])
+def test_first(rows, client, expected):
+    assert rows.pop(0) == expected
+
+@pytest.mark.parametrize("text,expected", [("x", 1)])
+def test_number(text, expected):
+    assert int(text) == expected
+`;
+  const { text } = await run(extended(python, { 'tests/test_cases.py': cases }), ['tests/test_cases.py']);
+  assert.deepEqual(text.match(/(?<=inputs: ).*/g).sort(), [
+    'rows=[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, ...], client=None',
+    'rows=[3, 1.5], client=<Client>',
+    "text='x', expected=1",
+  ]);
+});
+
 test('run_tests takes other arguments, and finding no test is a failure', async () => {
   const { text, failure } = await run(python, ['-k', 'zero']);
   assert.deepEqual([text, failure], ['1 passed', undefined]);

@@ -35,6 +35,7 @@ class Probe:
         self.wildcards, self.searches_left = {}, 200 if chela_tamper.mentions_equality(CHANGED) else 0
         self.cases, self.errors, self.executed, self.bodies = {}, [], [], []
         self.hung, self.compared, self.filtered = set(), {}, False
+        self.inputs = {}
 
     def relative(self, nodeid):
         path, _, name = nodeid.partition("::")
@@ -101,6 +102,9 @@ class Probe:
     def pytest_runtest_call(self, item):
         """An endless loop fails its own test, with a stack, instead of the whole run with nothing."""
         self.compared = {}
+        params = getattr(getattr(item, "callspec", None), "params", {})
+        # Written down first, since the code under test may change them.
+        self.inputs = {name: chela_report.brief(value) for name, value in params.items()}
         group = item.nodeid.partition("[")[0]
         seconds = min(1, PLAN["testSeconds"]) if group in self.hung else PLAN["testSeconds"]
 
@@ -137,6 +141,8 @@ class Probe:
         if not call.excinfo:
             return
         self.annotate(report, (raised if raised and report.skipped else call.excinfo).value)
+        if call.when == "call":
+            report.chela["inputs"] = chela_report.listed(self.inputs, self.compared)
         if isinstance(call.excinfo.value, AssertionError):
             message = report.chela["message"]
             claim = re.search(r"^assert .*", message, re.MULTILINE)

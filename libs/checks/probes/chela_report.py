@@ -7,6 +7,7 @@ import os
 import platform
 import pprint
 import re
+import reprlib
 import traceback
 
 FOLDER = "/chela/run"
@@ -42,6 +43,32 @@ def show(value):
         return pprint.pformat(value, width=2**31)
     except Exception:
         return object.__repr__(value)
+
+
+class Brief(reprlib.Repr):
+    """Plain data, cut short. Other objects are only named, as their own `repr` could be slow or have effects."""
+
+    def __init__(self):
+        super().__init__()
+        self.maxlevel, self.maxstring, self.maxother = 5, 100, 100
+        self.maxlist = self.maxtuple = self.maxdict = self.maxset = 12
+
+    def repr_instance(self, value, level):
+        is_plain = type(value) in (bool, bytes, float, type(None))
+        return super().repr_instance(value, level) if is_plain else f"<{type(value).__name__}>"
+
+
+def brief(value):
+    try:
+        return Brief().repr(value)
+    except Exception:
+        return f"<{type(value).__name__}>"
+
+
+def listed(inputs, compared):
+    """A test's arguments, without one that only holds the expected value which the finding has anyway."""
+    names = [name for name in inputs if not (compared and name in ("expected", "want"))]
+    return ", ".join(f"{name}={inputs[name]}" for name in names)[:1000]
 
 
 def comparison(op, left, right):
