@@ -6,20 +6,25 @@ import type { CheckResult } from '#proto/verdict';
 import type { Message } from './model/index.ts';
 import { checkText, fenced, paragraphs, section, taskText } from './prompt.ts';
 
-const ONE_FILE = 'Answer with the whole corrected file, in one code block, and nothing else.';
-const MANY_FILES =
-  'Answer with each file that you change or add: its path on a line, then all of it in a code block. Write nothing else.';
+const ONE_FILE = 'the whole corrected file, in one code block';
+const MANY_FILES = 'each file that you change or add: its path on a line, then all of it in a code block';
 const UNCHANGED = 'Your last answer was this same code, unchanged. It is wrong, so at least one line must differ.';
 
 const MAX_VALUE_CHARACTERS = 100;
 
-/** The same prompt would get the same answer, so each round and attempt points somewhere else. */
-const HINTS = [
-  '',
-  'Check each condition, and the empty and base cases.',
-  'Check each index, range and bound.',
-  'Check the variables, operators and order of arguments.',
-  'Work out what the code is meant to do, and write it anew.',
+const directly = (hint?: string) => (files: string) => paragraphs([hint, `Answer with ${files}, and nothing else.`]);
+const afterSaying = (what: string) => (files: string) => `First say in one sentence ${what}. Then give ${files}.`;
+
+/** A small model that is asked the same way gives the same answer, so each round and attempt asks in another. */
+const REQUESTS = [
+  directly(),
+  afterSaying('what must change to pass the checks'),
+  directly('Do not patch this code. Write it anew, in the simplest way that passes the checks.'),
+  afterSaying('which line is wrong and why'),
+  directly('Work out what the code is meant to do, and write it anew.'),
+  directly('Check each index, range and bound.'),
+  directly('Check each condition, and the empty and base cases.'),
+  directly('Check the variables, operators and order of arguments.'),
 ];
 
 /** The file that an answer means when it names none. */
@@ -28,12 +33,16 @@ export function onlyFileOf({ spec }: PlanRequest): string | undefined {
   return paths.size === 1 ? [...paths][0] : undefined;
 }
 
-/** A failed check with its first finding. The model cannot open a test, so the two values matter more than the place. */
+/** A failed check with its first finding. The model cannot open a test, so the values matter more than the place. */
 function failureText(check: CheckResult): string {
   const [first] = check.findings;
   if (!first?.expected || !first.actual) return checkText({ ...check, findings: first ? [first] : [], problems: 0 });
-  const [expected, actual] = [first.expected, first.actual].map((value) => ellipsis(value, MAX_VALUE_CHARACTERS));
-  return `FAILED: ${check.name}: ${first.test.split('::').at(-1)}\nexpected: ${expected}, actual: ${actual}`;
+  const [inputs, expected, actual] = [first.inputs, first.expected, first.actual].map((value) =>
+    ellipsis(value, MAX_VALUE_CHARACTERS),
+  );
+  const test = first.test.split('::').at(-1) ?? '';
+  const call = inputs ? `${test.split('[', 1)[0]}\n${inputs}` : test;
+  return `FAILED: ${check.name}: ${call}\nexpected: ${expected}, actual: ${actual}`;
 }
 
 function feedbackOn({ told, rejected, steps, nudge }: Turn): string {
@@ -42,7 +51,7 @@ function feedbackOn({ told, rejected, steps, nudge }: Turn): string {
   if (rejected) return `Your last answer was not used. ${rejected.message.replace(/(?<=\.) .*/, '')}`;
   const failure = steps.find(({ result }) => result?.failure)?.result?.failure;
   if (failure) return `A file of your last answer was not written. ${failure.message}`;
-  return steps.some(({ result }) => result?.changed.length) ? nudge : UNCHANGED;
+  return steps.length > 0 && steps.every(({ result }) => !result?.changed.length) ? UNCHANGED : nudge;
 }
 
 /** One message with no tools and no history. What changes least comes first, for the server's cache. */
@@ -50,13 +59,13 @@ export function renderFilesPrompt(request: PlanRequest): Message[] {
   const { baseline, turns, attempt } = request;
   const spec = present(request.spec, 'the spec');
   const failed = baseline?.checks.filter(({ outcome }) => outcome !== 'passed') ?? [];
+  const tried = attempt + (turns.at(-1)?.round ?? 0) * (spec.attempts || 1);
   const content = paragraphs([
     taskText(spec),
     ...spec.excerpts.map(({ path, text }) => `${path}\n${fenced(text)}`),
     ...failed.map(failureText),
     ...turns.map(feedbackOn),
-    HINTS[(attempt * 2 + (turns.at(-1)?.round ?? 0)) % HINTS.length],
-    onlyFileOf(request) ? ONE_FILE : MANY_FILES,
+    REQUESTS[tried % REQUESTS.length]?.(onlyFileOf(request) ? ONE_FILE : MANY_FILES),
   ]);
   return [{ role: 'user', content }];
 }

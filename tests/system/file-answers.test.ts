@@ -44,6 +44,39 @@ describe('a model that answers with files', { concurrency: true }, () => {
     assert.equal(calls[1].body.response_format, undefined);
   });
 
+  describe('after an answer that passes fewer tests', () => {
+    const tests = `${files['test_calc.py']}\n\ndef test_zero():\n    assert add(2, 0) == 2\n`;
+    const task = {
+      accept: [{ tests: { runner: 'pytest' } }],
+      workspace: { files: { ...files, 'notes.md': 'Sums.\n', 'test_calc.py': tests } },
+    };
+
+    test('goes on from the better version of a lone file', async () => {
+      const { task: ended, calls } = await mend([block('*'), block('*'), block('+')], task);
+      assert.partialDeepStrictEqual(ended, { verified: true, rounds: 3 });
+      for (const { prompt } of calls) {
+        assert.match(prompt, /a - b[\s\S]*expected: 5, actual: -1/);
+        assert.doesNotMatch(prompt, /a \* b|unchanged/);
+      }
+    });
+
+    test('sees several files as they are, since its answer may leave one out', async () => {
+      const answers = [`calc.py\n${block('*')}`, `calc.py\n${block('+')}`];
+      const { calls } = await mend(answers, { ...task, scope: ['calc.py', 'notes.md'] });
+      assert.match(calls[1].prompt, /a \* b[\s\S]*expected: 5, actual: 6/);
+    });
+  });
+
+  test('is asked in another way in each round of each attempt', async () => {
+    const { calls } = await mend([block('-')], { attempts: 3, limits: { rounds: 2 } });
+    assert.equal(new Set(calls.map(({ prompt }) => prompt.replace(/Your last answer.*\n\n/, ''))).size, 6);
+  });
+
+  test('may say a sentence before its code', async () => {
+    const { task } = await mend([`The sign in \`calc.py\` is wrong.\n\n${block('+')}`]);
+    assert.partialDeepStrictEqual(task, { verified: true, rounds: 1 });
+  });
+
   test('is not called when the budget cannot pay for its prompt', async () => {
     const { calls } = await mend([block('+')]);
     const tokens = estimateTokens(calls[0].prompt) + calls[0].body.max_tokens - 50;

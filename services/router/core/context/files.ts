@@ -1,36 +1,68 @@
 import type { Excerpt } from '#proto/spec';
 import type { Turn } from '#proto/task';
-import { type Attempt, allSteps, type TaskState } from '../state.ts';
+import type { Verdict } from '#proto/verdict';
+import type { Attempt, TaskState } from '../state.ts';
 import type { History } from './history.ts';
 import { cutVerdict, maskStep } from './masks.ts';
 
-/** The files that the task names and those written since, as they now are. Unknown once another tool has been used. */
-function presentFiles({ spec }: TaskState, attempt: Attempt): Excerpt[] | undefined {
-  const files = new Map(spec.excerpts.map(({ path, text }) => [path, text]));
-  for (const { step, result } of allSteps(attempt)) {
-    const content = step?.arguments?.content;
-    if (step?.tool !== 'write_file' || typeof content !== 'string' || step.forEach) return undefined;
-    for (const path of result?.changed ?? []) files.set(path, content);
-  }
-  return Array.from(files, ([path, text]) => ({ path, text }));
+interface Version {
+  excerpts: Excerpt[];
+  verdict: Verdict | undefined;
 }
 
-const outcomeOf = (turn: Turn): Turn => ({ ...turn, reply: '', verdict: undefined, steps: turn.steps.map(maskStep) });
+/** The files that the task names and those written since, at the start and after each turn. Unknown once another tool has been used. */
+function versionsOf({ spec, baseline }: TaskState, attempt: Attempt): Version[] | undefined {
+  const files = new Map(spec.excerpts.map(({ path, text }) => [path, text]));
+  const versions = [{ excerpts: spec.excerpts, verdict: baseline }];
+  for (const { steps, verdict = versions.at(-1)?.verdict } of attempt.turns) {
+    for (const { step, result } of steps) {
+      const content = step?.arguments?.content;
+      if (step?.tool !== 'write_file' || typeof content !== 'string' || step.forEach) return undefined;
+      for (const path of result?.changed ?? []) files.set(path, content);
+    }
+    versions.push({ excerpts: Array.from(files, ([path, text]) => ({ path, text })), verdict });
+  }
+  return versions;
+}
+
+const passesOf = ({ verdict }: Version): number =>
+  (verdict?.checks ?? []).reduce(
+    (sum, { outcome, passedTests }) => sum + passedTests + Number(outcome === 'passed'),
+    0,
+  );
 
 /**
- * The view of a model that answers with whole files: the present, without the answers that it would only copy.
+ * A small model seldom recovers from its own bad rewrite, so it goes on from the last version that passed the most.
+ * That takes a lone file, which its answer replaces whole, and no word from a person about the present one.
+ */
+function versionToMend(versions: Version[], { turns }: Attempt): Version | undefined {
+  const present = versions.at(-1);
+  if (present?.excerpts.length !== 1 || turns.some(({ told }) => told)) return present;
+  const most = Math.max(...versions.map(passesOf));
+  return versions.findLast((version) => passesOf(version) === most);
+}
+
+/**
+ * The view of a model that answers with whole files: one version of them, without the answers that it would only copy.
  * There is none for a task that needs tools to find its files, or that has no checks and may want words.
  */
 export function filesView(state: TaskState, attempt: Attempt): History | undefined {
-  const { spec, baseline } = state;
-  const excerpts = spec.excerpts.length > 0 && spec.accept.length > 0 && presentFiles(state, attempt);
-  if (!excerpts) return undefined;
-  const verdict = attempt.turns.findLast(({ verdict }) => verdict)?.verdict ?? baseline;
+  const { excerpts, accept } = state.spec;
+  const versions = excerpts.length > 0 && accept.length > 0 && versionsOf(state, attempt);
+  const shown = versions && versionToMend(versions, attempt);
+  if (!shown) return undefined;
+  const outcomeOf = (turn: Turn): Turn => ({
+    ...turn,
+    reply: '',
+    verdict: undefined,
+    // What it wrote into a version that is set aside says nothing about the one that it sees.
+    steps: turn.verdict && shown !== versions.at(-1) ? [] : turn.steps.map(maskStep),
+  });
   return {
     outline: '',
     earlier: '',
-    excerpts,
-    baseline: verdict && cutVerdict(verdict, 1),
+    excerpts: shown.excerpts,
+    baseline: shown.verdict && cutVerdict(shown.verdict, 1),
     turns: attempt.turns.filter((turn) => turn.told || turn === attempt.turns.at(-1)).map(outcomeOf),
   };
 }
