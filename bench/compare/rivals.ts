@@ -101,7 +101,7 @@ const DONE = { type: 'object', properties: { done: { const: true } }, required: 
 
 /**
  * One tool call for each model call, with the whole history, until the model says that it is done. It gets the help
- * that Chela gives a small model: an example, and a schema that offers no way to finish before something has changed.
+ * that a small model needs: an example, and a schema that makes it read first and not finish before something has changed.
  */
 export async function plainLoop(setting: Setting) {
   const { ask, use, outcome } = session(setting);
@@ -114,7 +114,11 @@ export async function plainLoop(setting: Setting) {
     },
     { role: 'user', content: setting.spec.goal },
   ];
-  const next = () => ask(messages, { anyOf: outcome.snapshot === setting.spec.base ? calls : [...calls, DONE] });
+  function next() {
+    if (outcome.usage.modelCalls === 0)
+      return ask(messages, { anyOf: tools.filter(({ name }) => name === 'read_file').map(stepSchema) });
+    return ask(messages, { anyOf: outcome.snapshot === setting.spec.base ? calls : [...calls, DONE] });
+  }
   for (let answer = await next(); answer !== undefined; answer = await next()) {
     const call = callIn(answer);
     if (call.done && !call.tool) break;
