@@ -25,6 +25,7 @@ function versionsOf({ spec, baseline }: TaskState, attempt: Attempt): Version[] 
   return versions;
 }
 
+/** Not the count of problems: a file that no longer loads has only one. */
 const passesOf = ({ verdict }: Version): number =>
   (verdict?.checks ?? []).reduce(
     (sum, { outcome, passedTests }) => sum + passedTests + Number(outcome === 'passed'),
